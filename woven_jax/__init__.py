@@ -1,0 +1,1 @@
+"""Perception as inference through a physics simulator."""

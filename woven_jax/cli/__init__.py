@@ -1,0 +1,1 @@
+"""Turns a Hydra config into one call."""

@@ -1,0 +1,3 @@
+from woven_jax.cli.main import main
+
+main()

@@ -1,0 +1,27 @@
+"""Settings that every command takes."""
+
+import importlib
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+from pydantic import ConfigDict, Field
+
+from woven_jax.files.plain_data import Record
+
+
+class Common(Record):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    out: str = Field(min_length=1)
+    overwrite: bool
+    seed: int = Field(ge=0, lt=2**31, strict=True)
+    workers: int | None = Field(ge=1, le=1024)
+
+
+def plain(section: DictConfig) -> Any:
+    """A section of the config as dicts and lists."""
+    return OmegaConf.to_container(section, resolve=True, throw_on_missing=True)
+
+
+def study_module(config: DictConfig) -> Any:
+    return importlib.import_module(f"woven_jax.cli.study_{config.study.name}")

@@ -1,0 +1,1 @@
+"""Position-based cloth, in SI units."""

@@ -1,0 +1,1 @@
+"""Recordings, scene files, results and reports."""

@@ -1,0 +1,33 @@
+"""Reports that are one file and make no network request."""
+
+import base64
+import io
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from matplotlib.figure import Figure
+
+from woven_jax.files.output import atomic
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("woven_jax.files"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+)
+
+
+def data_uri(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def figure_uri(figure: Figure) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=110)
+    return data_uri(image.getvalue(), "image/png")
+
+
+def write_report(template: str, path: Path | str, overwrite: bool = False, **values: Any) -> None:
+    """Fill `templates/<template>`. Every value is escaped, so text stays text."""
+    with atomic(path, overwrite) as temporary:
+        temporary.write_text(_TEMPLATES.get_template(template).render(values), encoding="utf-8")

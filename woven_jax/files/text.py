@@ -1,0 +1,19 @@
+"""Text files in whatever encoding an editor or a spreadsheet chose."""
+
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from woven_jax.errors import InputError
+
+
+def read_text(path: Path | str, max_bytes: int) -> str:
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Check the path.")
+    if path.stat().st_size > max_bytes:
+        raise InputError(f"{path} is larger than the limit of {max_bytes // 2**20} MB.")
+    match = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if match is None:
+        raise InputError(f"{path} is not text. Save it as UTF-8.")
+    return str(match)

@@ -1,0 +1,1 @@
+"""Samplers for any (init, step) pair of NumPyro programs."""

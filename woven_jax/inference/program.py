@@ -1,0 +1,56 @@
+"""A state-space model as two NumPyro programs, and the whole model derived from them."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree
+from numpyro import handlers
+from numpyro.contrib.control_flow import scan
+
+
+class Program(NamedTuple):
+    """`init() -> state` and `step(state, inputs, observation) -> state`.
+
+    `step` passes `observation` to `numpyro.sample(..., obs=)`; None means that it is sampled.
+    Masks for what was not observed travel in `inputs`.
+    """
+
+    init: Callable[[], PyTree]
+    step: Callable[[PyTree, PyTree, PyTree], PyTree]
+
+
+def unrolled(program: Program) -> Callable[..., PyTree]:
+    """`model(inputs, observations=None)` over a leading time axis, for NumPyro's own functions."""
+
+    def model(inputs: PyTree, observations: PyTree = None) -> PyTree:
+        def transition(state: PyTree, frame: tuple[PyTree, PyTree]) -> tuple[PyTree, None]:
+            return program.step(state, *frame), None
+
+        return scan(transition, program.init(), (inputs, observations))[0]
+
+    return model
+
+
+def run_weighted(
+    function: Callable[..., PyTree], key: PRNGKeyArray, *args: Any
+) -> tuple[PyTree, Float[Array, ""]]:
+    """Sample a program's latent sites; return its result and its observed sites' log density."""
+    with handlers.trace() as trace, handlers.seed(rng_seed=key):
+        result = function(*args)
+    terms = [
+        jnp.sum(
+            site["fn"].log_prob(site["value"]) * (1 if site["scale"] is None else site["scale"])
+        )
+        for site in trace.values()
+        if site["type"] == "sample" and site["is_observed"]
+    ]
+    return result, sum(terms, jnp.zeros(()))
+
+
+def map_particles(function: Callable[[PyTree], PyTree], particles: PyTree) -> PyTree:
+    """One particle at a time on a CPU, where one fits the cache; all at once elsewhere."""
+    if jax.default_backend() == "cpu":
+        return jax.lax.map(function, particles)
+    return jax.vmap(function)(particles)

@@ -1,0 +1,1 @@
+"""Models that watch a world and answer a question."""

@@ -1,0 +1,1 @@
+"""Trials put to observers, and compared with people."""

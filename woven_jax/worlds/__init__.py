@@ -1,0 +1,1 @@
+"""Scenes as NumPyro (init, step) programs."""
