@@ -6,7 +6,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 from pydantic import ConfigDict, Field
 
-from woven_jax.files.plain_data import Record
+from woven_jax.records import Record
 
 
 class Common(Record):

@@ -6,20 +6,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from woven_jax.errors import InputError
 from woven_jax.files.text import read_text
 from woven_jax.paths import CONF
+from woven_jax.records import Record as Record
 
 MAX_YAML_BYTES = 4 * 2**20
 MAX_NESTING = 20
-
-
-class Record(BaseModel):
-    """Immutable plain data that refuses unknown fields and non-finite numbers."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -20,7 +20,10 @@ _LINES_ABOVE_HEADER = 50
 
 
 def read_table(
-    path: Path | str, text: Sequence[str] = (), numbers: Sequence[str] = ()
+    path: Path | str,
+    text: Sequence[str] = (),
+    numbers: Sequence[str] = (),
+    optional_numbers: Sequence[str] = (),
 ) -> pd.DataFrame:
     """Read a table that has at least the named columns; `numbers` must all be finite.
 
@@ -39,7 +42,7 @@ def read_table(
     except csv.Error as error:
         raise InputError(f"{path}, line {rows.line_num}: {error}. Check its quotes.") from None
     names = [_column_name(cell) for cell in header]
-    if repeated := [name for name in required if names.count(name) > 1]:
+    if repeated := [name for name in [*required, *optional_numbers] if names.count(name) > 1]:
         raise InputError(f"{path} has two columns named {repeated[0]}. Remove one.")
 
     records = {}
@@ -54,7 +57,7 @@ def read_table(
     if not records:
         raise InputError(f"{path} has a header but no rows.")
     table = pd.DataFrame(list(records.values()), index=list(records), columns=names)
-    for name in numbers:
+    for name in [*numbers, *(name for name in optional_numbers if name in names)]:
         table[name] = to_numbers(table[name], path, decimal_comma=separator != ",")
     return table
 

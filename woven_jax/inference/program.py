@@ -9,6 +9,8 @@ from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 from numpyro import handlers
 from numpyro.contrib.control_flow import scan
 
+from woven_jax import runtime
+
 
 class Program(NamedTuple):
     """`init() -> state` and `step(state, inputs, observation) -> state`.
@@ -51,6 +53,6 @@ def run_weighted(
 
 def map_particles(function: Callable[[PyTree], PyTree], particles: PyTree) -> PyTree:
     """One particle at a time on a CPU, where one fits the cache; all at once elsewhere."""
-    if jax.default_backend() == "cpu":
+    if runtime.on_cpu():
         return jax.lax.map(function, particles)
     return jax.vmap(function)(particles)

@@ -1,0 +1,97 @@
+"""Contact with Coulomb friction.
+
+Once a tick, each point picks the one limit that it is about to meet and keeps its tangent plane.
+Substeps then test only that plane. Solids are convex, so the plane never lets a point into one.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float, Int
+
+from woven_jax.cloth.solids import Solid, distance, surface, velocity_at
+from woven_jax.vectors import TINY, Scalars, Vectors, dot, norm, stored
+
+# A point that starts inside a solid leaves it no faster than this, so that it is not launched.
+MAX_ESCAPE_SPEED = 0.5
+TETHER = -1
+
+
+class Planes(NamedTuple):
+    """For each point, the gap at time t of the tick is normal . x - offset - t x advance."""
+
+    normal: Vectors
+    offset: Scalars
+    advance: Scalars
+    velocity: Vectors  # of the surface
+    source: Int[Array, "*point"]  # the solid's index, or TETHER
+
+
+class Tether(NamedTuple):
+    anchor: Float[Array, "3"]
+    velocity: Float[Array, "3"]
+    length: Scalars
+
+
+def nearest_planes(
+    solids: Sequence[Solid],
+    tethers: Sequence[Tether],
+    x: Vectors,
+    v: Vectors,
+    clearance: ArrayLike,
+    dt: ArrayLike,
+) -> Planes:
+    """The plane of the solid or tether to which each point will be closest after `dt`."""
+    ahead = stored(x + dt * v)
+    gaps = [distance(solid, ahead - dt * solid.velocity[:, None]) - clearance for solid in solids]
+    gaps += [tether.length - norm(ahead - tether.anchor[:, None]) for tether in tethers]
+    choice = _index_of_least(gaps)
+
+    options = []
+    for solid in solids:
+        gap, normal = surface(solid, x)
+        options.append((gap - clearance, normal, velocity_at(solid, x)))
+    for tether in tethers:
+        inward = tether.anchor[:, None] - x
+        span = stored(norm(inward))
+        options.append((tether.length - span, inward / span, tether.velocity[:, None] + 0 * x))
+
+    gap, normal, velocity = options[0]
+    for index, option in enumerate(options[1:], start=1):
+        gap, normal, velocity = (
+            jnp.where(choice == index, new, old) for new, old in zip(option, (gap, normal, velocity), strict=True)
+        )
+    gap, normal, velocity = stored((gap, normal, velocity))
+    source = jnp.where(choice < len(solids), choice, TETHER)
+    return Planes(normal, dot(normal, x) - gap, dot(normal, velocity), velocity, source)
+
+
+def contact_response(
+    planes: Planes,
+    x: Vectors,
+    v: Vectors,
+    time: ArrayLike,
+    h: ArrayLike,
+    static: ArrayLike,
+    dynamic: ArrayLike,
+) -> Vectors:
+    """The change of velocity that keeps x + h v out of the planes, with friction."""
+    gap = dot(planes.normal, x) - planes.offset - time * planes.advance
+    normal_speed = stored(dot(planes.normal, v) - planes.advance)
+    push = stored(jnp.maximum(jnp.minimum(-gap * (1 / h), MAX_ESCAPE_SPEED) - normal_speed, 0))
+    relative = v - planes.velocity
+    sliding = jnp.maximum(dot(relative, relative) - normal_speed**2, TINY)
+    grip = jnp.where(planes.source == TETHER, 0, push) * jax.lax.rsqrt(sliding)
+    lost = stored(jnp.where(static * grip >= 1, 1, dynamic * grip))
+    return (push + lost * normal_speed) * planes.normal - lost * relative
+
+
+def _index_of_least(values: Sequence[Scalars]) -> Int[Array, "*point"]:
+    index = jnp.zeros(values[0].shape, jnp.int32)
+    least, *others = stored(list(values))
+    for number, value in enumerate(others, start=1):
+        index = jnp.where(value < least, number, index)
+        least = jnp.minimum(value, least)
+    return stored(index)

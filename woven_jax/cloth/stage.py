@@ -1,0 +1,195 @@
+"""A scene turned into the arrays that the step reads."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float, Int
+from scipy.spatial.transform import Rotation
+
+from woven_jax.cloth.free_box import Box, BoxState
+from woven_jax.cloth.grid import Grid
+from woven_jax.cloth.scene import Motion, Pin, Prop, Scene
+from woven_jax.cloth.sheet import Positions, Sheet, build_sheet
+from woven_jax.cloth.solids import Solid
+from woven_jax.errors import InputError
+
+MAX_GRID = 512
+_PLANE_HALF_SIZE = np.array([1000.0, 2.0, 1000.0])
+_UNTETHERED = 1e3
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Solver:
+    """How finely time is cut. Air, contact planes and the free box are updated once a tick.
+
+    With `substeps=None` the step takes as few per tick as the material allows, up to
+    `max_substeps`. Reverse-mode gradients need a fixed number: see `step.differentiable`.
+    A material too stiff for the substeps that it is given is softened until it is stable.
+    """
+
+    tick_rate: float = 240.0
+    substeps: int | None = None
+    max_substeps: int = 100_000
+    self_collision: bool = False
+
+
+class ClothState(NamedTuple):
+    positions: Positions
+    velocities: Float[Array, "3 vertex"]
+    box: BoxState
+
+
+class Finish(NamedTuple):
+    """The part of a material that a scene gives."""
+
+    static_friction: Float[Array, ""]
+    dynamic_friction: Float[Array, ""]
+    damping: Float[Array, ""]
+    viscosity: Float[Array, ""]
+
+
+class Stage(NamedTuple):
+    """Everything that stays the same from frame to frame."""
+
+    solver: Solver
+    sheet: Sheet
+    finish: Finish
+    initial: ClothState
+    dt: Float[Array, ""]  # of a tick
+    gravity: Float[Array, "3"]
+    air: Float[Array, "3"]
+    contact_distance: Float[Array, ""]
+    tension_per_density: Float[Array, ""]  # the most that the step count must allow for
+    free: Float[Array, " vertex"]
+    pinned: Int[Array, " pinned"]
+    anchors: Int[Array, " tether"]
+    tether_lengths: Float[Array, "tether vertex"]
+    box: Box | None
+
+
+class Drive(NamedTuple):
+    """What acts from outside, with leading axes (frame, tick)."""
+
+    wind: Float[Array, "*time 3"]  # per unit of strength
+    pin_targets: Float[Array, "*time 3 pinned"]  # at the end of the tick
+    props: Solid  # at its start
+
+
+def grid_for(scene: Scene, grid: int | tuple[int, int]) -> Grid:
+    """`grid` is (rows, cols), or the number of vertices along the longer side."""
+    if isinstance(grid, int):
+        width, height = scene.cloth.extent
+        rows, cols = (max(2, 1 + round((grid - 1) * side / max(width, height))) for side in (height, width))
+    else:
+        rows, cols = grid
+    if np.min(grid) < 2 or np.max(grid) > MAX_GRID:
+        raise InputError(f"A grid of {grid} is out of range. Choose 2 to {MAX_GRID} vertices a side.")
+    return Grid(rows, cols)
+
+
+def build_stage(scene: Scene, grid: int | tuple[int, int], solver: Solver) -> tuple[Stage, Drive]:
+    layout = grid_for(scene, grid)
+    down, across = np.meshgrid(np.linspace(0, 1, layout.rows), np.linspace(0, 1, layout.cols), indexing="ij")
+    cloth = scene.cloth
+    rest = np.add(cloth.corner, across[..., None] * cloth.across + down[..., None] * cloth.down)
+    held = [_held_vertices(pin, layout) for pin in scene.pins]
+    pinned = np.any([np.zeros(rest.shape[:2], bool), *held], axis=0)
+    tethers = [(pin.tether, mask) for pin, mask in zip(scene.pins, held, strict=True) if pin.tether]
+    lengths = np.zeros((len(tethers), *pinned.shape))
+    for length, (tether, mask) in zip(lengths, tethers, strict=True):
+        flat = np.linalg.norm(rest - rest[mask], axis=-1)
+        length[:] = np.where((flat <= tether.reach) & ~pinned, tether.slack * flat, _UNTETHERED)
+
+    ticks = math.ceil(solver.tick_rate / scene.frame_rate - 1e-6)
+    dt = 1 / (scene.frame_rate * ticks)
+    times = dt * np.arange(scene.frames * ticks).reshape(scene.frames, ticks)
+    targets = np.zeros((*times.shape, pinned.sum(), 3))
+    for pin, mask in zip(scene.pins, held, strict=True):
+        centre = rest[mask].mean(0)
+        moved, turn = _moved(pin.motion, centre, times + dt)
+        arms = np.einsum("...ij,pj->...pi", turn, rest[mask] - centre)
+        targets[:, :, mask[pinned]] = moved[..., None, :] + arms
+
+    box, box_state = _free_box(scene)
+    positions = layout.flat(np.moveaxis(rest, -1, 0), halo=True)
+    stage = Stage(
+        solver=solver,
+        sheet=build_sheet(layout, *cloth.extent, pinned),
+        finish=Finish(*(getattr(cloth, name) for name in Finish._fields)),
+        initial=ClothState(positions, np.zeros((3, layout.size)), box_state),
+        dt=dt,
+        gravity=np.array(scene.gravity),
+        air=np.array([scene.air.drag, scene.air.pressure, scene.air.viscous]),
+        contact_distance=cloth.contact_distance,
+        # Twenty times the cloth's own weight, as when it is snatched.
+        tension_per_density=20 * max(np.linalg.norm(scene.gravity), 1) * max(cloth.extent),
+        free=layout.flat(1.0 * ~pinned),
+        pinned=np.flatnonzero(pinned),
+        anchors=np.array([np.flatnonzero(mask)[0] for _, mask in tethers], int),
+        tether_lengths=layout.flat(lengths, fill=_UNTETHERED),
+        box=box,
+    )
+    wind = scene.wind.at(times + dt / 2) if scene.wind else np.zeros((*times.shape, 3))
+    drive = Drive(wind, targets.swapaxes(-1, -2), prop_solids(scene.props, times, dt))
+    return jax.device_put(jax.tree.map(np.asarray, (stage, drive)))
+
+
+def prop_solids(props: tuple[Prop, ...], times: np.ndarray, dt: float) -> Solid:
+    """The props at `times`, with the velocities that take them to where they are `dt` later."""
+    shapes = [(3,), (), (3,), (3, 3), (3,), (3, 3)]
+    solids = Solid(*(np.zeros((*times.shape, len(props), *shape)) for shape in shapes))
+    for index, prop in enumerate(props):
+        half_size = np.array(prop.size or (0, prop.length or 0, 0)) / 2
+        sunk = np.zeros(3)
+        if prop.shape == "plane":
+            half_size, sunk = _PLANE_HALF_SIZE, np.array([0, _PLANE_HALF_SIZE[1], 0])
+        poses = []
+        for when in (times, times + dt):
+            moved, turn = _moved(prop.motion, np.array(prop.position), when)
+            rotation = turn @ _rotation(np.array(prop.rotation))
+            poses.append((moved - rotation @ sunk, rotation))
+        (centre, rotation), (next_centre, next_rotation) = poses
+        spin = (next_rotation @ rotation.swapaxes(-1, -2) - np.eye(3)) / dt
+        values = half_size, prop.radius or 0, centre, rotation, (next_centre - centre) / dt, spin
+        for field, value in zip(solids, values, strict=True):
+            np.moveaxis(field, times.ndim, 0)[index] = value
+    return solids
+
+
+def _held_vertices(pin: Pin, grid: Grid) -> np.ndarray:
+    corners = np.rint(np.array([pin.at, pin.to or pin.at]) * [grid.cols - 1, grid.rows - 1])
+    (left, top), (right, bottom) = np.sort(corners.astype(int), axis=0)
+    mask = np.zeros((grid.rows, grid.cols), bool)
+    mask[top : bottom + 1, left : right + 1] = True
+    return mask
+
+
+def _moved(motion: Motion, centre: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where `centre` is at `times`, and how the thing has turned."""
+    shift, angles, swing = (
+        part.at(times) if part else np.zeros((*times.shape, 3))
+        for part in (motion.translation, motion.rotation, motion.swing)
+    )
+    turn = _rotation(angles + swing)
+    pivot = centre if motion.pivot is None else np.array(motion.pivot)
+    return pivot + shift + turn @ (centre - pivot), turn
+
+
+def _rotation(degrees: np.ndarray) -> np.ndarray:
+    matrices = Rotation.from_rotvec(degrees.reshape(-1, 3), degrees=True).as_matrix()
+    return matrices.reshape(*degrees.shape, 3)
+
+
+def _free_box(scene: Scene) -> tuple[Box | None, BoxState]:
+    # Scenes without a box carry an idle state, so that all scenes share one state type.
+    still = np.zeros(3)
+    box = scene.free_box
+    if box is None:
+        return None, BoxState(still, np.eye(3), still, still)
+    rotation = _rotation(np.array(box.rotation))
+    state = BoxState(np.array(box.position), rotation, np.array(box.velocity), still)
+    return Box(np.array(box.size) / 2, box.mass, box.friction), state

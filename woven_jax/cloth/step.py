@@ -1,0 +1,178 @@
+"""Small-step position-based dynamics: one Jacobi projection of every constraint per substep.
+
+A constraint of stiffness k is projected by the fraction k h^2 / m of its violation, so that
+stiffness does not depend on the substep h. Corrections are summed as velocities: recovering
+velocity as (new - old) / h would lose gravity to float32 rounding at small h.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float, Int
+
+from woven_jax.cloth import free_box
+from woven_jax.cloth.contact import Planes, Tether, contact_response, nearest_planes
+from woven_jax.cloth.self_collision import separate_layers
+from woven_jax.cloth.sheet import Material, Sheet, elastic_forces, fastest_modes, normals, stiffened, viscous_change
+from woven_jax.cloth.solids import each
+from woven_jax.cloth.stage import ClothState, Drive, Stage
+from woven_jax.vectors import Scalars, Vectors, dot, stored
+
+# Positions lead by this share of each velocity change, which damps vibration at the grid's scale.
+LEAD = 0.15
+# Radians that the fastest vibration may advance per substep; the limit is 2 / sqrt(1 + 2 LEAD).
+MAX_PHASE = 1.7
+MIN_SUBSTEP_RATE = 480.0
+
+
+class Dynamics(NamedTuple):
+    """A material on a stage, in the form that substeps read."""
+
+    material: Material
+    sheet: Sheet
+    substeps: Int[Array, ""]
+    h: Float[Array, ""]
+    mobility: Scalars  # velocity gained in a substep per unit of force
+    fall: Vectors  # ... and from gravity
+
+
+def stable_substeps(stage: Stage, material: Material) -> Int[Array, ""]:
+    """The fewest substeps per tick at which `material` is stable."""
+    tension = stage.tension_per_density * material.density
+    in_plane, bending = fastest_modes(stage.sheet, material, tension)
+    rate = jnp.maximum(jnp.sqrt(in_plane + bending) / MAX_PHASE, MIN_SUBSTEP_RATE)
+    return jnp.minimum(jnp.ceil(rate * stage.dt - 1e-4), stage.solver.max_substeps).astype(jnp.int32)
+
+
+def differentiable(stage: Stage, stiffest: Material) -> Stage:
+    """A stage for `jax.grad`: its step count is fixed, at what `stiffest` needs."""
+    substeps = int(stable_substeps(stage, stiffest))
+    return stage._replace(solver=replace(stage.solver, substeps=substeps))
+
+
+def prepare(stage: Stage, material: Material) -> Dynamics:
+    substeps = jnp.asarray(stage.solver.substeps or stable_substeps(stage, material))
+    h = stage.dt / substeps
+    sheet = stiffened(stage.sheet, _softened(stage, material, h))
+    mobility = h * stage.free / (material.density * jnp.where(stage.free > 0, sheet.area, 1))
+    fall = h * stage.gravity[:, None] * stage.free
+    return stored(Dynamics(material, sheet, substeps, h, mobility, fall))
+
+
+def step(stage: Stage, dynamics: Dynamics, wind: ArrayLike, state: ClothState, drive: Drive) -> ClothState:
+    """Advance one frame."""
+
+    @jax.checkpoint
+    def tick(state: ClothState, drive: Drive) -> tuple[ClothState, None]:
+        return _tick(stage, dynamics, state, drive._replace(wind=wind * drive.wind)), None
+
+    return jax.lax.scan(tick, state, drive)[0]
+
+
+def rollout(
+    stage: Stage, drive: Drive, material: Material, wind: ArrayLike = 0.0, state: ClothState | None = None
+) -> tuple[ClothState, tuple[Float[Array, "frame 3 row col"], free_box.BoxState]]:
+    """The final state, and the vertices and free box at the start of each frame of `drive`."""
+    dynamics = prepare(stage, material)
+
+    def frame(state: ClothState, drive: Drive) -> tuple[ClothState, tuple[Array, free_box.BoxState]]:
+        seen = stage.sheet.grid.vertices(state.positions), state.box
+        return step(stage, dynamics, wind, state, drive), seen
+
+    return jax.lax.scan(frame, stage.initial if state is None else state, drive)
+
+
+def _tick(stage: Stage, dynamics: Dynamics, state: ClothState, drive: Drive) -> ClothState:
+    positions, v, box = state
+    sheet, dt = stage.sheet, stage.dt
+    x = sheet.grid.window(positions)
+    normal = normals(sheet, positions)
+    v = stored(v + stage.free * viscous_change(sheet, v, dynamics.material.viscosity * dt))
+    v = _through_air(stage, dynamics.material, v, normal, drive.wind)
+    if stage.solver.self_collision:
+        with jax.named_scope("self_collision"):
+            v = separate_layers(sheet, x, v, normal, stage.free, stage.contact_distance, dt)
+    if len(stage.pinned):
+        v = v.at[:, stage.pinned].set((drive.pin_targets - x[:, stage.pinned]) / dt)
+
+    solids = each(drive.props)
+    if stage.box:
+        box = box._replace(velocity=box.velocity + dt * stage.gravity)
+        if solids:
+            box = free_box.rest_on_props(stage.box, box, solids, dt)
+        solids.append(free_box.as_solid(stage.box, box))
+    planes = _contact_planes(stage, solids, x, v)
+    positions, v, pushed = _substeps(stage, dynamics, planes, positions, v)
+    if stage.box and planes:
+        masses = dynamics.material.density * sheet.area
+        pushed *= planes.source == len(solids) - 1
+        box = free_box.drift(stage.box, box, dt)
+        box, v = free_box.recoil(stage.box, box, sheet.grid.window(positions), v, masses, pushed)
+    return ClothState(positions, v, box)
+
+
+@jax.named_scope("air")
+def _through_air(stage: Stage, material: Material, v: Vectors, normal: Vectors, wind: Array) -> Vectors:
+    drag, pressure, viscous = stage.air * (stage.dt / material.density)
+    flow = v - wind[:, None]
+    crossing = stored(dot(flow, normal))
+    along = drag * jnp.abs(crossing)
+    through = along + pressure * jnp.abs(crossing) + viscous
+
+    def lost(rate: Scalars) -> Scalars:
+        # Crank-Nicolson, limited so that the lightest cloth does not overshoot the wind.
+        return stored(stage.free * jnp.minimum(rate / (1 + 0.5 * rate), 1))
+
+    v = v - lost(along) * flow - (lost(through) - lost(along)) * crossing * normal
+    return stored(v * jnp.exp(-material.damping * stage.dt))
+
+
+@jax.named_scope("contact_planes")
+def _contact_planes(stage: Stage, solids: list, x: Vectors, v: Vectors) -> Planes | None:
+    tethers = [
+        Tether(x[:, anchor], v[:, anchor], length)
+        for anchor, length in zip(stage.anchors, stage.tether_lengths, strict=True)
+    ]
+    if not solids and not tethers:
+        return None
+    planes = nearest_planes(solids, stored(tethers), x, v, stage.contact_distance, stage.dt)
+    return stored(planes._replace(offset=jnp.where(stage.free > 0, planes.offset, -1e6)))
+
+
+@jax.named_scope("substeps")
+def _substeps(
+    stage: Stage, dynamics: Dynamics, planes: Planes | None, positions: Array, v: Vectors
+) -> tuple[Array, Vectors, Vectors]:
+    """Positions and velocities a tick later, and the part of the change that contact caused."""
+    grid, h, material = stage.sheet.grid, dynamics.h, dynamics.material
+    friction = material.static_friction, material.dynamic_friction
+
+    def substep(index: Array, carry: tuple[Array, Vectors, Vectors]) -> tuple[Array, Vectors, Vectors]:
+        positions, before, pushed = carry
+        x = grid.window(positions)
+        v = stored(before + dynamics.fall + dynamics.mobility * elastic_forces(dynamics.sheet, positions))
+        if planes:
+            response = contact_response(planes, x, v, index * h, h, *friction)
+            v = stored(v + response)
+            if stage.box:
+                pushed += response
+        return grid.replace(positions, x + h * (v + LEAD * (v - before))), v, pushed
+
+    count = stage.solver.substeps or dynamics.substeps
+    return jax.lax.fori_loop(0, count, substep, (positions, v, jnp.zeros_like(v)))
+
+
+def _softened(stage: Stage, material: Material, h: Array) -> Material:
+    """The nearest material that is stable at substep `h`. Bending, the more visible, yields last."""
+    tension = stage.tension_per_density * material.density
+    in_plane, bending = fastest_modes(stage.sheet, material, tension)
+    budget = (MAX_PHASE / h) ** 2 * 1.001
+    bend_share = jnp.minimum(1, jnp.maximum(budget - in_plane, 0.5 * budget) / (bending + 1e-9))
+    stretch_share = jnp.minimum(1, (budget - bend_share * bending) / in_plane)
+    return material._replace(
+        stretch=stretch_share * material.stretch,
+        shear=stretch_share * material.shear,
+        bend=bend_share * material.bend,
+    )

@@ -1,0 +1,49 @@
+"""How this package's own entry points are compiled."""
+
+import threading
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any
+
+import jax
+from jax.experimental.compilation_cache import compilation_cache
+
+from woven_jax.paths import cache_root
+
+# XLA's CPU pipeline drops barriers before it fuses, which would undo `vectors.stored`.
+_CPU_OPTIONS = {"xla_disable_hlo_passes": "cse_barrier_expander"}
+
+
+# NumPyro's handler stack is global, so only one thread may trace at a time.
+_TRACING = threading.RLock()
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def compiled(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
+    """`jax.jit` with the fastest options and a cache that outlives the process.
+
+    Call the result only from outside any JAX transformation; any thread may.
+    """
+
+    @wraps(function)
+    def traced(*args: Any, **kwargs: Any) -> Any:
+        with _TRACING:
+            return function(*args, **kwargs)
+
+    @cache
+    def jitted() -> Any:
+        _keep_compiled_code()
+        return jax.jit(traced, static_argnames=static, compiler_options=_CPU_OPTIONS if on_cpu() else None)
+
+    return lambda *args, **kwargs: jitted()(*args, **kwargs)
+
+
+def _keep_compiled_code() -> None:
+    if jax.config.jax_compilation_cache_dir is None:
+        jax.config.update("jax_compilation_cache_dir", str(cache_root() / "compiled"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
+        # The cache notes at the first compilation whether it has a folder.
+        compilation_cache.reset_cache()

@@ -1,0 +1,65 @@
+"""A pinhole camera with OpenCV's axes: x right, y down, z forward; pixel centres at whole numbers."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from jaxtyping import Float
+from pydantic import Field, model_validator
+
+from woven_jax.records import Record
+
+MAX_IMAGE_SIDE = 4096
+
+Side = Annotated[int, Field(ge=1, le=MAX_IMAGE_SIDE)]
+Row = tuple[float, float, float, float]
+
+
+class Camera(Record):
+    width: Side
+    height: Side
+    fx: float = Field(gt=0)
+    fy: float = Field(gt=0)
+    cx: float
+    cy: float
+    world_to_camera: tuple[Row, Row, Row]
+
+    @model_validator(mode="after")
+    def _rigid(self) -> Self:
+        rotation = np.array(self.world_to_camera)[:, :3]
+        if np.abs(rotation @ rotation.T - np.eye(3)).max() > 1e-2 or np.linalg.det(rotation) < 0:
+            raise ValueError("the first three columns of world_to_camera must be a rotation")
+        return self
+
+    def resized(self, height: int, width: int) -> Self:
+        """The same view at another resolution."""
+        sx, sy = width / self.width, height / self.height
+        focal = {"fx": self.fx * sx, "fy": self.fy * sy}
+        centre = {"cx": (self.cx + 0.5) * sx - 0.5, "cy": (self.cy + 0.5) * sy - 0.5}
+        return self.model_copy(update={"width": width, "height": height, **focal, **centre})
+
+    def fitted(self, longer_side: int) -> Self:
+        scale = longer_side / max(self.width, self.height)
+        return self.resized(max(1, round(self.height * scale)), max(1, round(self.width * scale)))
+
+    def strided(self, stride: int) -> Self:
+        """The camera whose image is `image[self.pixels(stride)]`."""
+        rows, cols = (range(side)[part] for side, part in zip(self.shape, self.pixels(stride), strict=True))
+        focal = {"fx": self.fx / stride, "fy": self.fy / stride}
+        centre = {"cx": (self.cx - cols[0]) / stride, "cy": (self.cy - rows[0]) / stride}
+        return self.model_copy(update={"width": len(cols), "height": len(rows), **focal, **centre})
+
+    def pixels(self, stride: int) -> tuple[slice, ...]:
+        return tuple(slice((side - 1) % stride // 2, None, stride) for side in self.shape)
+
+    def stride_for(self, longer_side: int) -> int:
+        return max(1, round(max(self.shape) / longer_side))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def projection(self) -> Float[np.ndarray, "3 4"]:
+        """Maps (x, y, z, 1) to (column x depth, row x depth, depth)."""
+        intrinsics = np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+        return intrinsics @ np.array(self.world_to_camera)
