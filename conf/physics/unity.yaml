@@ -1,0 +1,27 @@
+# Rigid physics as Unity ran Physion. SI units. docs/rigid-physics.md says how these were set.
+time_step: 0.01
+gravity: 9.81
+floor_static_friction: 0.6  # the walls have the floor's material
+floor_dynamic_friction: 0.6
+floor_bounciness: 0.0
+bounce_speed: 2.0  # slower collisions do not bounce
+max_spin: 7.0  # rad/s
+patch_friction: 2.0  # multiplies friction on balls, and where bodies meet at several points
+grip_speed: 0.8  # the slip over which static friction fades into dynamic
+ball_drag: 2.0  # 1/s, added to a ball's angular drag; stands for its facets
+contact_margin: 0.02  # contacts are found this far ahead
+touch_distance: 0.01  # target and zone touch when this close
+allowed_overlap: 0.001
+recovery_rate: 0.8  # the part of an overlap undone in one step
+max_recovery_speed: 0.05  # the most speed that undoing an overlap may leave
+deep_overlap: 0.005  # beyond this, a second solve moves bodies apart without giving them speed
+impedance: 0.995  # MuJoCo's; 1 would be perfectly hard
+solver_iterations: 20
+solver_tolerance: 1.0e-4
+friction_passes: 4  # the most solves in one step
+friction_tolerance: 0.02  # m/s
+sleep_speed: 0.02  # 0 never sleeps
+collision_speed: 0.2  # collision noise acts on contacts that close faster than this
+max_speed: 10000.0  # m/s or rad/s; anything faster means that the rollout diverged
+mjx_pairs_per_body: 6  # pairs of convex pieces that MJX tests, for each two kinds of piece
+mjx_contacts_per_body: 8

@@ -1,0 +1,219 @@
+"""Scenes from the Physion repository (Bear et al. 2021), as it is downloaded.
+
+A scene is rebuilt from the commands that were sent to Unity, and from nothing else: neither a
+recorded outcome nor the length of a trial is read here.
+"""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from woven_jax.errors import InputError
+from woven_jax.files.plain_data import validated
+from woven_jax.files.text import read_text
+from woven_jax.rigid.scene import Scene
+
+LOG_NAME = "tdw_commands.json"
+MAX_LOG_BYTES = 64 * 2**20
+FRAME = 0.01  # seconds
+Command = dict[str, Any]
+
+_SHAPES = {"platonic": "icosahedron", "ramp_with_platform_30": "ramp", "woven_box": "open_box"}
+_ROOMS = {
+    "box_room_2018": {"center": (0.0, 0.0), "size": (12.0, 7.9)},
+    "tdw_room": {"center": (-0.3, 0.09), "size": (8.3, 7.8)},
+}
+_ZONE_ID, _TARGET_ID = 1, 2
+# The logs give no size for scenery, so each kind is a box of typical width, height and depth.
+_SCENERY = {
+    "chair": (0.45, 0.75, 0.5),
+    "coffee maker": (0.3, 0.35, 0.3),
+    "dog": (0.3, 0.55, 0.5),
+    "garden plant": (0.3, 0.3, 0.3),
+    "globe": (0.2, 0.35, 0.2),
+    "stool": (0.5, 0.6, 0.55),
+    "vase": (0.14, 0.3, 0.14),
+}
+_OTHER_SCENERY = (0.1, 0.1, 0.1)
+_SCENERY_LIMITS = (0.01, 1.0)  # metres
+
+
+def find_logs(folder: Path) -> list[Path]:
+    """The command logs of rigid scenarios, in the repository or any folder of it."""
+    logs = sorted(folder.rglob(LOG_NAME))
+    return [log for log in logs if _scenario(log) not in ("drape", "clothiness", "cloth")]
+
+
+def read_log(path: Path) -> list[Scene]:
+    """Every trial of one generator configuration."""
+    trials: dict[str, list[list[Command]]] = {}
+    for label, commands in _frames(path):
+        # A restarted generator logs a trial again; the last attempt is the one that was kept.
+        if any(command.get("$type") == "add_object" for command in commands):
+            trials[label] = []
+        trials.setdefault(label, []).append(commands)
+    shared = [command for commands in trials.pop("None", []) for command in commands]
+    if not trials:
+        raise InputError(f"{path} holds no trial: the file is truncated. Download it again.")
+    return [_scene(path, label, shared, frames) for label, frames in trials.items()]
+
+
+def trial_name(path: Path, label: str) -> str:
+    config = path.absolute().parent.name
+    return f"{config}_{int(label):04d}" if label.isdigit() else config
+
+
+def _scenario(log: Path) -> str:
+    return log.absolute().parent.parent.name.lower()
+
+
+def _frames(path: Path) -> Iterator[tuple[str, list[Command]]]:
+    """Each line is one frame's commands, followed by `trial N`."""
+    label = "None"
+    for number, line in enumerate(read_text(path, MAX_LOG_BYTES).splitlines(), start=1):
+        if not line.strip():
+            continue
+        text, _, ending = line.strip().rpartition(" trial ")
+        try:
+            commands = [] if text == "[]" else json.loads(text)
+            commands = commands if isinstance(commands, list) else [commands]
+            if not (ending == "None" or ending.isdigit()) or any(
+                "$type" not in c for c in commands
+            ):
+                raise ValueError
+        except (ValueError, TypeError, RecursionError):
+            raise InputError(
+                f"{path}, line {number} (in or just after trial {trial_name(path, label)}): the "
+                "commands are truncated or damaged. Download the file again."
+            ) from None
+        label = ending
+        yield label, commands
+
+
+def _scene(path: Path, label: str, shared: list[Command], frames: list[list[Command]]) -> Scene:
+    name = trial_name(path, label)
+    source = f"Trial {name} in {path}"
+    # Each trial ends by clearing the room. Without that, its push may be lost too.
+    if not any(c["$type"] == "destroy_object" for commands in frames[1:] for c in commands):
+        raise InputError(
+            f"{source}: the closing destroy_object commands are missing, so the file is "
+            "truncated. Download it again."
+        )
+    replay = _Replay()
+    for frame, commands in enumerate([shared + frames[0], *frames[1:]]):
+        for command in commands:
+            try:
+                replay.run(command, frame)
+            except (KeyError, TypeError, ValueError, AttributeError) as error:
+                raise InputError(
+                    f"{source}: {command['$type']} in frame {frame} has a missing or bad field "
+                    f"or object id ({error})."
+                ) from None
+    scenario = _scenario(path)
+    scene = {
+        "name": name,
+        "scenario": scenario,
+        "objects": [replay.solid(key) for key in replay.objects],
+        "target": replay.target(source),
+        "zone": _ZONE_ID,
+        "pushes": replay.pushes,
+        "room": replay.room,
+        "camera": replay.camera,
+        # People saw 1.5 s of video (1 s in drop), which played at 30 frames a second.
+        "observed": FRAME * (30 if scenario == "drop" else 45),
+    }
+    return validated(Scene, scene, source)
+
+
+class _Replay:
+    """What the commands have built so far."""
+
+    def __init__(self) -> None:
+        self.objects: dict[int, dict[str, Any]] = {}
+        self.categories: dict[int, str] = {}
+        self.colours: dict[int, Any] = {}
+        self.pushes: list[dict[str, Any]] = []
+        self.camera: dict[str, Any] = {}
+        self.room: dict[str, Any] | None = None
+
+    def run(self, command: Command, frame: int) -> None:
+        match command["$type"]:
+            case "add_scene":
+                self.room = _ROOMS.get(command["name"])
+            case "add_object":
+                self._add(command)
+            case "destroy_object" if frame == 0:
+                del self.objects[command["id"]]
+            case "set_color":
+                self.colours[command["id"]] = command["color"]
+            case "apply_force_at_position" | "apply_force_to_object":
+                point = _vector(command["position"]) if "position" in command else None
+                push = {"object": command["id"], "time": frame * FRAME, "point": point}
+                self.pushes.append({**push, "impulse": _vector(command["force"])})
+            case "teleport_avatar_to":
+                self.camera["position"] = _vector(command["position"])
+            case "look_at_position":
+                self.camera["aim"] = _vector(command["position"])
+            case "set_field_of_view":
+                self.camera["field_of_view"] = command["field_of_view"]
+            case _:
+                if fields := self._fields(command):
+                    self.objects[command["id"]].update(fields)
+
+    def solid(self, key: int) -> dict[str, Any]:
+        item = self.objects[key]
+        # Only scenery is left with its model's own mass.
+        if "mass" in item or not item.get("kinematic"):
+            return item
+        size = np.abs(item["scale"]) * _SCENERY.get(self.categories[key], _OTHER_SCENERY)
+        return {**item, "shape": "cube", "scale": np.clip(size, *_SCENERY_LIMITS).tolist()}
+
+    def target(self, source: str) -> int:
+        """Object 2, or, where that was only a placeholder, the last object given its colour."""
+        if _TARGET_ID in self.objects:
+            return _TARGET_ID
+        colour = self.colours.get(_TARGET_ID)
+        heirs = [key for key in self.objects if colour and self.colours.get(key) == colour]
+        if not heirs:
+            raise InputError(
+                f"{source}: target is missing. No object has id {_TARGET_ID} or its colour."
+            )
+        return heirs[-1]
+
+    def _add(self, command: Command) -> None:
+        x, y, z = _vector(command["rotation"])
+        rotation = Rotation.from_euler("zxy", [z, x, y], degrees=True)
+        self.categories[command["id"]] = command.get("category", "")
+        self.objects[command["id"]] = {
+            "name": command["id"],
+            "shape": _SHAPES.get(command["name"], command["name"]),
+            "position": _vector(command["position"]),
+            "rotation": rotation.as_quat(scalar_first=True).tolist(),
+            "scale": [1.0, 1.0, 1.0],
+        }
+
+    def _fields(self, command: Command) -> dict[str, Any]:
+        match command["$type"]:
+            case "scale_object":
+                scale = self.objects[command["id"]]["scale"]
+                return {"scale": np.multiply(scale, _vector(command["scale_factor"])).tolist()}
+            case "set_mass":
+                return {"mass": command["mass"]}
+            case "set_physic_material":
+                names = ("static_friction", "dynamic_friction", "bounciness")
+                return {name: command[name] for name in names}
+            case "set_object_drag":
+                return {"angular_drag": command["angular_drag"]}
+            case "set_kinematic_state":
+                return {"kinematic": command["is_kinematic"]}
+            case "add_fixed_joint":
+                return {"welded_to": command["parent_id"]}
+        return {}
+
+
+def _vector(value: dict[str, float]) -> list[float]:
+    return [float(value[axis]) for axis in "xyz"]

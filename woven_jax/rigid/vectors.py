@@ -1,0 +1,23 @@
+"""Vector algebra on the last axis, for NumPy and JAX arrays alike."""
+
+import numpy as np
+
+from woven_jax.rigid.engine import Array
+
+_NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
+
+
+def cross(a: Array, b: Array) -> Array:
+    # On short arrays np.cross spends most of its time on checking its arguments.
+    return a[..., _NEXT] * b[..., _PREVIOUS] - a[..., _PREVIOUS] * b[..., _NEXT]
+
+
+def length(vector: Array) -> Array:
+    """Never quite zero, so that it can divide."""
+    return ((vector * vector).sum(axis=-1) + 1e-24) ** 0.5
+
+
+def to_body(quaternion: Array, vector: Array) -> Array:
+    """A world vector along the axes of a body with this orientation."""
+    twist = 2 * cross(vector, quaternion[..., 1:])
+    return vector + quaternion[..., :1] * twist + cross(twist, quaternion[..., 1:])
