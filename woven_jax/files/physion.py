@@ -1,10 +1,14 @@
 """Scenes from the Physion repository (Bear et al. 2021), as it is downloaded.
 
-A scene is rebuilt from the commands that were sent to Unity, and from nothing else: neither a
-recorded outcome nor the length of a trial is read here.
+A scene is rebuilt from the commands that were sent to Unity, and `metadata.json` gives only the
+trials' names. Neither a recorded outcome nor the length of a trial reaches a scene.
 """
 
+import hashlib
 import json
+import lzma
+import tarfile
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,9 +19,12 @@ from scipy.spatial.transform import Rotation
 from woven_jax.errors import InputError
 from woven_jax.files.plain_data import validated
 from woven_jax.files.text import read_text
+from woven_jax.paths import cache_root
 from woven_jax.rigid.scene import Scene
 
 LOG_NAME = "tdw_commands.json"
+METADATA_NAME = "metadata.json"
+SCENARIOS = ("dominoes", "support", "collide", "contain", "drop", "link", "roll")
 MAX_LOG_BYTES = 64 * 2**20
 FRAME = 0.01  # seconds
 Command = dict[str, Any]
@@ -42,10 +49,41 @@ _OTHER_SCENERY = (0.1, 0.1, 0.1)
 _SCENERY_LIMITS = (0.01, 1.0)  # metres
 
 
+def unpacked(path: Path) -> Path:
+    """`path`, or the cached contents of the archive that it is or holds as `original.tar.xz`."""
+    archive = path / "original.tar.xz" if path.is_dir() and not find_logs(path) else path
+    if ".tar" not in archive.suffixes or not archive.is_file():
+        return path
+    with archive.open("rb") as file:
+        folder = cache_root() / "unpacked" / hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
+            try:
+                with tarfile.open(archive) as contents:
+                    contents.extractall(Path(staging, "all"), filter="data")
+            except (tarfile.TarError, EOFError, lzma.LZMAError) as error:
+                raise InputError(f"{archive} is truncated or damaged: {error}") from None
+            Path(staging, "all").rename(folder)
+    return folder
+
+
 def find_logs(folder: Path) -> list[Path]:
-    """The command logs of rigid scenarios, in the repository or any folder of it."""
-    logs = sorted(folder.rglob(LOG_NAME))
-    return [log for log in logs if _scenario(log) not in ("drape", "clothiness", "cloth")]
+    """The command logs in the repository or any folder of it, but for the cloth scenario's."""
+    return [log for log in sorted(folder.rglob(LOG_NAME)) if log.parent.parent.name != "drape"]
+
+
+def read_metadata(log: Path) -> list[dict[str, Any]]:
+    """The record of each trial that a log's generator kept; none if the file is absent."""
+    path = log.with_name(METADATA_NAME)
+    try:
+        trials = json.loads(read_text(path, MAX_LOG_BYTES)) if path.exists() else []
+        return [{**trial, "stimulus_name": str(trial["stimulus_name"])} for trial in trials]
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        raise InputError(
+            f"{path} is truncated, or a trial in it has no stimulus_name ({error}). "
+            "Download it again."
+        ) from None
 
 
 def read_log(path: Path) -> list[Scene]:
@@ -57,18 +95,22 @@ def read_log(path: Path) -> list[Scene]:
             trials[label] = []
         trials.setdefault(label, []).append(commands)
     shared = [command for commands in trials.pop("None", []) for command in commands]
-    if not trials:
-        raise InputError(f"{path} holds no trial: the file is truncated. Download it again.")
-    return [_scene(path, label, shared, frames) for label, frames in trials.items()]
+    names = [trial["stimulus_name"] for trial in read_metadata(path)]
+    names = names or [_trial_name(path, label) for label in trials or ["0"]]
+    return [_scene(path, name, shared, trials.get(_label(name), [])) for name in names]
 
 
-def trial_name(path: Path, label: str) -> str:
-    config = path.absolute().parent.name
-    return f"{config}_{int(label):04d}" if label.isdigit() else config
+def _trial_name(path: Path, label: str) -> str:
+    return f"{path.absolute().parent.name}_{int(label) if label.isdigit() else 0:04d}"
+
+
+def _label(name: str) -> str:
+    return name.rpartition("_")[2].lstrip("0") or "0"
 
 
 def _scenario(log: Path) -> str:
-    return log.absolute().parent.parent.name.lower()
+    folder = log.absolute().parent.parent.name.lower()
+    return folder if folder in SCENARIOS else "custom"
 
 
 def _frames(path: Path) -> Iterator[tuple[str, list[Command]]]:
@@ -87,15 +129,14 @@ def _frames(path: Path) -> Iterator[tuple[str, list[Command]]]:
                 raise ValueError
         except (ValueError, TypeError, RecursionError):
             raise InputError(
-                f"{path}, line {number} (in or just after trial {trial_name(path, label)}): the "
+                f"{path}, line {number} (in or just after trial {_trial_name(path, label)}): the "
                 "commands are truncated or damaged. Download the file again."
             ) from None
         label = ending
         yield label, commands
 
 
-def _scene(path: Path, label: str, shared: list[Command], frames: list[list[Command]]) -> Scene:
-    name = trial_name(path, label)
+def _scene(path: Path, name: str, shared: list[Command], frames: list[list[Command]]) -> Scene:
     source = f"Trial {name} in {path}"
     # Each trial ends by clearing the room. Without that, its push may be lost too.
     if not any(c["$type"] == "destroy_object" for commands in frames[1:] for c in commands):

@@ -3,35 +3,47 @@
 import zlib
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from operator import itemgetter
+from typing import Any, Literal, NamedTuple, Self
 
 import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int, PRNGKeyArray
 from numpyro import handlers
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from woven_jax.records import Record
 from woven_jax.rigid.c_engine import CEngine
 from woven_jax.rigid.dynamics import Deflection, Perturbation, initial_state, perturbed
 from woven_jax.rigid.engine import State
 from woven_jax.rigid.model import MAX_COPIES, build_model
 from woven_jax.rigid.physics import Physics
 from woven_jax.rigid.rollout import Rollout, roll_out
-from woven_jax.rigid.scene import Data, Scene
+from woven_jax.rigid.scene import Scene
+from woven_jax.runtime import compiled, on_cpu
 from woven_jax.worlds.rigid import Noise, misjudge, misperceive
 
-MAX_FRAMES = 20_000
+MAX_FRAMES = 6000
 Draws = tuple[Perturbation, Deflection]  # (rollout, body, ...) and (frame, rollout, body, ...)
 
 
-class Imagination(Data):
+class Imagination(Record):
     """Everything but the scene and the seed that a prediction depends on."""
 
     noise: Noise
     physics: Physics
     engine: Literal["mujoco", "mjx"]
-    rollouts: int = Field(ge=1, le=10_000)
+    rollouts: int = Field(ge=1, le=10_000, strict=True)
     duration: float = Field(ge=0.02, le=60)  # seconds, from the scene's first frame
+
+    @model_validator(mode="after")
+    def _not_too_long(self) -> Self:
+        if self.physics.frames(self.duration) > MAX_FRAMES:
+            raise ValueError(
+                f"duration takes more than the limit of {MAX_FRAMES} steps; shorten it, or raise "
+                "physics.time_step"
+            )
+        return self
 
 
 class Futures(NamedTuple):
@@ -75,20 +87,27 @@ def imagine(scene: Scene, how: Imagination, seed: int = 0, threads: int = 1) -> 
     return Futures(*map(np.concatenate, zip(*groups, strict=True)))
 
 
+def replay(scene: Scene, physics: Physics, duration: float) -> Futures:
+    """The one future that the scene has without noise."""
+    frames = physics.frames(duration)
+    return _futures(_Mujoco(scene, physics, frames, 1).replay(frames))
+
+
 def draw_noise(
     key: PRNGKeyArray, group: int, noise: Noise, rollouts: int, frames: int, bodies: int
 ) -> Draws:
     """Run the world's noise programs ahead of time: what they draw does not depend on the state."""
     # Rounding the count up lets most scenes share one compilation.
     padded = 4 if bodies <= 4 else 12 if bodies <= 12 else 32
-    perturbation, deflection = _draw(key, group, noise.parameters(), rollouts, frames, padded)
+    perturbation, deflection = _compiled_draw(
+        key, group, noise.parameters(), rollouts=rollouts, frames=frames, bodies=padded
+    )
     return (
         Perturbation(*(np.asarray(part)[:, :bodies] for part in perturbation)),
         Deflection(*(np.asarray(part)[:, :, :bodies] for part in deflection)),
     )
 
 
-@partial(jax.jit, static_argnums=(3, 4, 5))
 def _draw(
     key: PRNGKeyArray, group: int, noise: dict[str, Any], rollouts: int, frames: int, bodies: int
 ) -> Draws:
@@ -101,6 +120,9 @@ def _draw(
         run(misperceive, once, rollouts, bodies),
         run(misjudge, each_frame, frames, rollouts, bodies),
     )
+
+
+_compiled_draw = compiled(_draw, "rollouts", "frames", "bodies")
 
 
 class _Mujoco:
@@ -131,7 +153,7 @@ class _Mjx:
         from woven_jax.rigid.mjx_engine import MjxEngine
 
         self.engine, self.frames = MjxEngine(build_model(scene, physics)), frames
-        self.run = jax.jit(self._run)
+        self.run = compiled(self._run)
 
     def replay(self, stop: int) -> Rollout:
         bodies = len(self.engine.model.bodies)
@@ -142,13 +164,14 @@ class _Mjx:
 
     def continue_from(self, state: State, start: int, draws: Draws) -> Rollout:
         by_rollout = draws[0], Deflection(*(part.swapaxes(0, 1) for part in draws[1]))
-        run = partial(self.run, jax.device_put(state), start, self.frames)
-        if jax.default_backend() == "cpu":
+        begin = jax.device_put(state), start, self.frames
+        if on_cpu():
             count = len(draws[0].turn)
-            each = [run(*jax.tree.map(lambda a, i=i: a[i], by_rollout)) for i in range(count)]
+            noises = [jax.tree.map(itemgetter(index), by_rollout) for index in range(count)]
+            each = [self.run(*begin, *noise) for noise in noises]
             stacked = jax.tree.map(lambda *parts: np.stack(parts), *each)
         else:
-            stacked = jax.device_get(jax.vmap(run)(*by_rollout))
+            stacked = jax.device_get(compiled(jax.vmap(partial(self._run, *begin)))(*by_rollout))
         rollout = jax.tree.map(np.concatenate, stacked)
         return rollout._replace(path=stacked.path[:, :, 0].swapaxes(0, 1))
 

@@ -24,6 +24,7 @@ class CEngine:
         if threads > 1:
             mujoco.mju_threadpool(self._d, threads)
         self._pose, self._velocity = self._d.qpos.reshape(-1, 7), self._d.qvel.reshape(-1, 6)
+        self._warnings = self._d.warning.number
         self._mass_factor: Array = None
 
     def collide(self, state: State) -> tuple[Any, Contacts]:
@@ -70,6 +71,9 @@ class CEngine:
     def integrate(self, work: Any, state: State, acceleration: Array) -> State:
         self._d.qacc[:] = acceleration.ravel()
         mujoco.mj_Euler(self._m, self._d)
+        if self._warnings.any():
+            # MuJoCo ran out of room and dropped contacts, so no copy can be trusted.
+            self._velocity[:] = np.nan
         return state._replace(pose=self._pose.copy(), velocity=self._velocity.copy())
 
     def asleep(self, state: State) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.spatial.transform import Rotation
 
+from woven_jax.errors import InputError
 from woven_jax.rigid import shapes
 from woven_jax.rigid.physics import Physics
 from woven_jax.rigid.scene import Object, Scene
@@ -60,6 +61,12 @@ def object_rotation(item: Object) -> Float[np.ndarray, "3 3"]:
     return Rotation.from_quat(item.rotation, scalar_first=True).as_matrix()
 
 
+def object_outlines(item: Object) -> list[shapes.Points]:
+    """The corners of each convex part, in the world."""
+    rotation = object_rotation(item)
+    return [item.position + part @ rotation.T for part in shapes.outlines(item.shape, item.scale)]
+
+
 def moving_bodies(scene: Scene) -> list[Body]:
     return [_weld(scene, objects) for objects in scene.moving_bodies()]
 
@@ -100,7 +107,14 @@ def build_model(scene: Scene, physics: Physics, copies: int = 1) -> Model:
                 element.add_geom(**geom, contype=1 << copy, conaffinity=1 << copy)
                 geom_object.append(index)
 
-    compiled = spec.compile()
+    # Address space only: pages are touched as contacts need them.
+    spec.memory = 2**24 + 2**17 * len(geom_object)
+    try:
+        compiled = spec.compile()
+    except ValueError as error:
+        raise InputError(
+            f"Trial {scene.name}: an object's mass or scale is too small to simulate ({error})."
+        ) from None
     return Model(
         scene,
         physics,
@@ -135,6 +149,8 @@ def _empty_spec(physics: Physics, bodies: int) -> mujoco.MjSpec:
         10,
         physics.solver_tolerance,
     )
+    # Otherwise MJX integrates its own forces and not the acceleration that it is given.
+    option.disableflags = mujoco.mjtDisableBit.mjDSBL_EULERDAMP
     option.sleep_tolerance = physics.sleep_speed
     spec.default.geom.solimp = (physics.impedance, physics.impedance, 0.001, 0.5, 2)
     # Only bare `mj_step` reads this: the step in `dynamics` sets each contact's goal itself.

@@ -2,10 +2,11 @@
 
 from pydantic import Field
 
-from woven_jax.rigid.scene import Data, Friction
+from woven_jax.records import Record
+from woven_jax.rigid.scene import Friction
 
 
-class Physics(Data):
+class Physics(Record):
     time_step: float = Field(ge=1e-4, le=0.02)
     gravity: float = Field(ge=0, le=100)
     floor_static_friction: Friction

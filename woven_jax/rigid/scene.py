@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
+from woven_jax.records import Record
 from woven_jax.rigid.shapes import SHAPES
 
 MAX_OBJECTS = 64
@@ -16,10 +17,8 @@ Friction = Annotated[float, Field(ge=0, le=100)]
 Seconds = Annotated[float, Field(ge=0, le=60)]
 
 
-class Data(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
-    )
+class Data(Record):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
 
 class Object(Data):

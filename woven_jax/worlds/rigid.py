@@ -8,10 +8,10 @@ import numpyro.distributions as dist
 from pydantic import Field
 
 from woven_jax.inference.program import Program
+from woven_jax.records import Record
 from woven_jax.rigid import dynamics
 from woven_jax.rigid.dynamics import Deflection, Perturbation
 from woven_jax.rigid.engine import Array, Engine, State
-from woven_jax.rigid.scene import Data
 from woven_jax.worlds.von_mises_fisher import VonMisesFisher
 
 # Above this limit NumPyro's von Mises sampler runs out of float32 digits.
@@ -22,7 +22,7 @@ LIGHTEST = 0.05
 _TINY = 1e-9  # stands for a spread of zero, which has no density
 
 
-class Noise(Data):
+class Noise(Record):
     """The paper's six parameters. A concentration of None means no noise."""
 
     position_x: Spread  # m

@@ -1,0 +1,45 @@
+"""What happened in Physion's trials, and what people said. Only studies read these."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from woven_jax.errors import InputError
+from woven_jax.files import physion
+from woven_jax.files.tables import read_table
+
+LABELS_NAME = "stimulus_names_and_labels.csv"
+COUNTS_PATTERN = "human_accuracy-*.csv"
+# Trials that the authors left out of their analysis have only proportions, of this many people.
+_PEOPLE_BEFORE_EXCLUSION = 100
+
+
+def read_outcomes(folder: Path) -> pd.Series:
+    """Whether the target touched the zone in Unity, by trial."""
+    outcomes = {}
+    for log in physion.find_logs(folder):
+        for trial in physion.read_metadata(log):
+            name, contact = trial["stimulus_name"], trial.get("does_target_contact_zone")
+            if not isinstance(contact, bool):
+                raise InputError(
+                    f"Trial {name} in {log.with_name(physion.METADATA_NAME)}: "
+                    "does_target_contact_zone must be true or false."
+                )
+            outcomes[name] = contact
+    return pd.Series(outcomes, name="contact", dtype=bool)
+
+
+def read_people(folder: Path) -> pd.DataFrame:
+    """`people` and `p_yes` by trial; empty if the folder has no human data."""
+    labels = next(folder.rglob(LABELS_NAME), None)
+    if labels is None:
+        return pd.DataFrame({"people": [], "p_yes": []})
+    table = read_table(labels, ["stim_id", "label"], ["correct"]).set_index("stim_id")
+    table["people"] = float(_PEOPLE_BEFORE_EXCLUSION)
+    for path in sorted(folder.rglob(COUNTS_PATTERN)):
+        counts = read_table(path, ["stim_id"], ["correct", "c"]).set_index("stim_id")
+        table.update(counts[~counts.index.duplicated()].rename(columns={"c": "people"}))
+    contact = table["label"].str.lower() == "true"
+    p_yes = np.where(contact, table["correct"], 1 - table["correct"])
+    return pd.DataFrame({"people": table["people"].astype(int), "p_yes": p_yes})

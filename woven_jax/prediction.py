@@ -1,0 +1,115 @@
+"""Predict whether and where two rigid objects touch. `woven predict` calls `predict`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import Field
+
+from woven_jax.errors import InputError, SimulationError
+from woven_jax.files.plain_data import read_yaml, validated
+from woven_jax.files.rigid_report import Picture, write_prediction_report
+from woven_jax.files.rigid_scenes import read_scenes
+from woven_jax.files.tables import write_table
+from woven_jax.observers.physics_engine import Futures, Imagination
+from woven_jax.observers.physics_engine_batch import imagine_all, prediction_table
+from woven_jax.observers.physics_engine_settings import Choice, load_noise, load_physics
+from woven_jax.paths import CONF
+from woven_jax.records import Record
+from woven_jax.rigid.scene import Scene
+from woven_jax.studies.rigid.design import generate_all
+
+_COMMAND_ONLY = ("defaults", "trials", "noise_file")
+
+
+class _Counts(Record):
+    per_scenario: int = Field(ge=1, le=1000)
+    pictures: int = Field(ge=0, le=2000)
+
+
+@dataclass(frozen=True)
+class Predictions:
+    scenes: list[Scene]
+    futures: list[Futures]  # each scene's rollouts
+    how: Imagination
+    pictures: int
+
+    def table(self) -> pd.DataFrame:
+        """One row for each trial: `p_contact`, and the mean point and time of first contact."""
+        return prediction_table(self.scenes, self.futures, self.how.physics.time_step)
+
+    def contacts(self) -> pd.DataFrame:
+        """One row for each rollout that touched: the distribution of first contact."""
+        step = self.how.physics.time_step
+        rows = [
+            (scene.name, rollout, frame * step, *future.point[rollout])
+            for scene, future in zip(self.scenes, self.futures, strict=True)
+            for rollout, frame in enumerate(future.contact_frame)
+            if frame >= 0
+        ]
+        return pd.DataFrame(rows, columns=["trial", "rollout", "time", "x", "y", "z"])
+
+    def save(self, folder: Path | str, overwrite: bool = False) -> None:
+        """Write `predictions.csv`, `contacts.csv` and `report.html`."""
+        folder, table = Path(folder), self.table()
+        write_table(table.round(6), folder / "predictions.csv", overwrite)
+        write_table(self.contacts().round(6), folder / "contacts.csv", overwrite)
+        # The first of each scenario, then the second of each, and so on.
+        turns = table.groupby("scenario").cumcount().sort_values(kind="stable")
+        pictures = [self._picture(index) for index in sorted(turns.index[: self.pictures])]
+        write_prediction_report(
+            folder / "report.html", table, pictures, self.how.model_dump(), overwrite
+        )
+
+    def _picture(self, index: int) -> Picture:
+        future = self.futures[index]
+        shown = len(future.paths)
+        finished, touched = ~future.diverged[:shown], future.contact_frame[:shown] >= 0
+        paths = future.paths[finished]
+        return Picture(self.scenes[index], paths, touched[finished], future.contact_points)
+
+
+def predict(
+    trials: Path | str | Scene | Sequence[Scene] | None = None,
+    noise: Choice = "fitted",
+    physics: Choice = "unity",
+    *,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: bool = False,
+    **overrides: Any,
+) -> Predictions:
+    """Run the intuitive physics engine on `trials`.
+
+    `trials` is a Physion download, a scene file, a folder of them, or scenes; with None, a few
+    are generated for each scenario. `noise` and `physics` are each a name in `conf/`, a YAML
+    file, or a mapping of changes to the default. `overrides` replace `engine`, `rollouts`,
+    `duration`, `per_scenario` and `pictures` of `conf/predict.yaml`.
+    """
+    defaults = read_yaml(CONF / "predict.yaml")
+    values = {name: defaults[name] for name in defaults if name not in _COMMAND_ONLY}
+    values.update(overrides, noise=load_noise(noise), physics=load_physics(physics))
+    counts = validated(
+        _Counts, {name: values.pop(name) for name in _Counts.model_fields}, "predict"
+    )
+    how = validated(Imagination, values, "predict")
+    if trials is None:
+        label = "Designing trials" if progress else None
+        scenes = [
+            t.scene for t in generate_all(counts.per_scenario, how.physics, seed, workers, label)
+        ]
+    elif isinstance(trials, Path | str):
+        scenes = read_scenes(trials)
+    else:
+        scenes = [trials] if isinstance(trials, Scene) else list(trials)
+    if len({scene.name for scene in scenes}) < max(len(scenes), 1):
+        raise InputError("trials must be one or more scenes, each with a name of its own.")
+    futures = imagine_all(scenes, how, seed, workers, "Imagining" if progress else None)
+    if all(future.diverged.all() for future in futures):
+        raise SimulationError(
+            f"Every rollout diverged, in trial {scenes[0].name} and any others. Check the pushes "
+            "against the masses, or lower physics.time_step."
+        )
+    return Predictions(scenes, futures, how, counts.pictures)
