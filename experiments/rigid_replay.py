@@ -1,0 +1,22 @@
+"""How often a noise-free replay agrees with Unity. Usage: rigid_replay.py PHYSION_FOLDER"""
+
+import sys
+from pathlib import Path
+
+from woven_jax.files.physion import unpacked
+from woven_jax.files.physion_results import read_outcomes
+from woven_jax.prediction import predict
+
+
+def agreement(folder):
+    table = predict(folder, noise="none", rollouts=1).table().set_index("trial")
+    contact = read_outcomes(unpacked(Path(folder)))
+    table["agrees"] = table["p_contact"] == contact[table.index]
+    return table.groupby("scenario").agg(
+        trials=("agrees", "size"), agrees=("agrees", "mean"), diverged=("diverged", "sum")
+    )
+
+
+if __name__ == "__main__":
+    result = agreement(sys.argv[1])
+    print(result.round(3), f"\nMean over scenarios: {result['agrees'].mean():.3f}")

@@ -1,0 +1,44 @@
+"""`woven replicate`, `calibrate` and `download` with `study=rigid`."""
+
+from pathlib import Path
+from typing import Any
+
+from omegaconf import DictConfig
+
+from woven_jax.cli.common import optional_text, plain
+from woven_jax.files.download import data_root
+from woven_jax.files.physion_download import download_physion
+from woven_jax.studies.rigid import calibration, replication
+
+
+def replicate(config: DictConfig) -> str:
+    result = replication.replicate(**_arguments(config))
+    result.save(config.out)
+    table = result.headline().to_string(index=False, float_format="{:.3f}".format, na_rep="")
+    return "\n".join(["Test trials, mean over scenarios:", table, *result.notes])
+
+
+def calibrate(config: DictConfig) -> str:
+    result = calibration.calibrate(**_arguments(config))
+    result.save(config.out)
+    return (
+        f"{result.table().to_string(index=False, float_format='{:.3g}'.format)}\n"
+        f"Use it with: woven predict noise_file={Path(config.out) / 'noise.yaml'}"
+    )
+
+
+def download(config: DictConfig) -> str:
+    folder = Path(optional_text(config.data) or data_root()).expanduser() / "physion"
+    count = download_physion(folder, config.study.source.listing, config.study.source.files)
+    return f"Physion's {count} files are in {folder}. Try: woven predict trials={folder}"
+
+
+def _arguments(config: DictConfig) -> dict[str, Any]:
+    return {
+        "data": optional_text(config.data),
+        "profile": str(config.profile),
+        "seed": config.seed,
+        "workers": config.workers,
+        "progress": True,
+        **plain(config.study),
+    }

@@ -1,0 +1,99 @@
+"""The study's trials: Physion's with people's answers, or generated ones without."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from woven_jax.errors import InputError
+from woven_jax.files import physion
+from woven_jax.files.cache import cached, source_digest
+from woven_jax.files.download import data_root
+from woven_jax.files.physion_results import read_outcomes, read_people
+from woven_jax.files.rigid_scenes import read_scenes
+from woven_jax.observers.physics_engine_settings import load_physics
+from woven_jax.rigid.scene import Scene
+from woven_jax.studies.rigid.design import generate_all
+from woven_jax.studies.rigid.plan import Plan
+
+
+class Trials(NamedTuple):
+    scenes: dict[str, Scene]
+    # By trial: `scenario`, `contact`, `fit`; and `people` and `p_yes` if there are answers.
+    table: pd.DataFrame
+
+    @property
+    def has_people(self) -> bool:
+        return "p_yes" in self.table
+
+
+def physion_folder(data: Path | str | None) -> Path:
+    """`physion` within a data folder, or the folder itself if it is Physion's."""
+    folder = data_root() if data is None else Path(data).expanduser()
+    if data is not None and not folder.exists():
+        raise InputError(f"There is no data folder {folder}. Check data=.")
+    return folder / "physion" if data is None or (folder / "physion").is_dir() else folder
+
+
+def physion_trials(data: Path | str | None, plan: Plan) -> Trials | None:
+    """Those that people saw, or all if there are no answers; None if `data` lacks Physion."""
+    folder = physion.unpacked(physion_folder(data))
+    if not physion.find_logs(folder):
+        return None
+    answers = read_outcomes(folder).to_frame()
+    if len(people := read_people(folder)):
+        answers = answers.join(people, how="inner")
+    if answers.empty:
+        raise InputError(f"No trial in {folder} has an outcome. Is metadata.json missing?")
+    return _assembled(read_scenes(folder), answers, plan)
+
+
+def layout(scene: Scene) -> str:
+    """The same for trials that differ only in camera, room, scenery or the time of the push."""
+    objects = [item for item in scene.objects if not item.kinematic or item.name == scene.zone]
+    pushes = [(push.object, push.impulse, push.point) for push in scene.pushes]
+    return hashlib.sha256(repr((objects, pushes)).encode()).hexdigest()
+
+
+def fit_split(scenes: Sequence[Scene], share: float, seed: int) -> np.ndarray:
+    """Which trials are for fitting: `share` of each scenario's, never parting a layout."""
+    table = pd.DataFrame([(s.scenario, layout(s)) for s in scenes], columns=["scenario", "layout"])
+    rng, chosen = np.random.default_rng(seed), set()
+    for _, trials in table.groupby("scenario"):
+        sizes = trials.groupby("layout").size()
+        sizes = sizes.iloc[rng.permutation(len(sizes))]
+        chosen.update(sizes.index[sizes.cumsum() - sizes < share * len(trials)])
+    return table["layout"].isin(chosen).to_numpy()
+
+
+def generated_trials(plan: Plan) -> Trials:
+    physics = load_physics(plan.study.physics)
+
+    def design() -> dict[str, list]:
+        label = "Designing trials" if plan.progress else None
+        made = generate_all(plan.size.generated, physics, plan.seed, plan.workers, label)
+        return {
+            "scenes": [trial.scene.model_dump_json() for trial in made],
+            "contact": [trial.contact for trial in made],
+        }
+
+    code = source_digest("rigid/*.py", "studies/rigid/scenarios.py", "studies/rigid/design.py")
+    key = [code, physics.model_dump(), plan.size.generated, plan.seed]
+    stored = cached("rigid-trials", key, design)
+    scenes = [Scene.model_validate_json(str(text)) for text in stored["scenes"]]
+    answers = pd.DataFrame({"contact": stored["contact"]}, index=[scene.name for scene in scenes])
+    return _assembled(scenes, answers, plan)
+
+
+def _assembled(scenes: list[Scene], answers: pd.DataFrame, plan: Plan) -> Trials:
+    scenario = pd.Series({scene.name: scene.scenario for scene in scenes}, name="scenario")
+    table = scenario.to_frame().join(answers, how="inner").sort_index().rename_axis("trial")
+    if plan.size.trials is not None:
+        shuffled = table.sample(frac=1, random_state=plan.seed)
+        table = shuffled.groupby("scenario").head(plan.size.trials).sort_index()
+    kept = {scene.name: scene for scene in scenes if scene.name in table.index}
+    fit = fit_split([kept[name] for name in table.index], plan.study.fit_share, plan.seed)
+    return Trials(kept, table.assign(fit=fit))

@@ -1,0 +1,95 @@
+"""Measures for "where will it touch?". Points are (x, z) on the zone."""
+
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+from numpy.random import Generator
+
+from woven_jax.errors import InputError
+from woven_jax.files.tables import read_table
+from woven_jax.rigid.camera import onto_level, project
+from woven_jax.rigid.model import object_outlines
+from woven_jax.rigid.scene import Scene
+
+Points = Float[np.ndarray, "point 2"]
+# Fewer points, or tighter ones, give no spread to divide by.
+_FEWEST_POINTS = 3
+_LEAST_SPREAD = 0.01  # metres
+_CHANCE_POINTS = 400
+_SPLITS = 50
+
+
+def zone_bounds(scene: Scene) -> tuple[Float[np.ndarray, "3"], Float[np.ndarray, "3"]]:
+    corners = np.vstack(object_outlines(scene.objects[scene.index(scene.zone)]))
+    return corners.min(axis=0), corners.max(axis=0)
+
+
+def read_placements(path: Path, scenes: dict[str, Scene], radius: float) -> dict[str, Points]:
+    """People's answers by trial, without those whose disk missed the zone."""
+    table, names = read_table(path, ["trial"], ["x", "z"]), {name.lower(): name for name in scenes}
+    placements = {}
+    for name, rows in table.groupby(table["trial"].str.lower().map(names)):
+        (low, high), points = zone_bounds(scenes[name]), rows[["x", "z"]].to_numpy()
+        off = np.linalg.norm(points - points.clip(low[::2], high[::2]), axis=1)
+        if (off <= radius).any():
+            placements[name] = points[off <= radius]
+    if not placements:
+        raise InputError(
+            f"{path} has no placement on the zone of one of this study's trials, such as "
+            f"{next(iter(scenes))}. Give x and z in the scene's metres."
+        )
+    return placements
+
+
+def spread(points: Points) -> float:
+    """The root mean square distance from their mean, or NaN if that says too little."""
+    if len(points) < _FEWEST_POINTS:
+        return np.nan
+    value = float(np.sqrt(points.var(axis=0, ddof=1).sum()))
+    return value if value >= _LEAST_SPREAD else np.nan
+
+
+def on_grid(scene: Scene, points: Points, cells: int) -> Points:
+    """Each point moved to the centre of its cell of the image. Those outside it are dropped."""
+    height = zone_bounds(scene)[1][1]
+    image = project(scene.camera, np.insert(points, 1, height, axis=1))[:, :2]
+    image = image[(np.abs(image) < 1).all(axis=1)]
+    centres = (np.floor((image + 1) / 2 * cells) + 0.5) / cells * 2 - 1
+    snapped = onto_level(scene.camera, centres, height)[:, ::2]
+    return snapped[np.isfinite(snapped).all(axis=1)]
+
+
+def chance_points(scene: Scene, rng: Generator) -> Points:
+    low, high = zone_bounds(scene)
+    return rng.uniform(low[::2], high[::2], (_CHANCE_POINTS, 2))
+
+
+def distances(
+    scene: Scene, points: Points, truth: Points, people: Points | None, cells: int
+) -> dict[str, float]:
+    """One observer's points in one trial, against the true point and people's mean.
+
+    The unit is the spread of people's placements or, without those, of the observer's own points.
+    """
+    unit = spread(points if people is None else people)
+    snapped, measures = on_grid(scene, points, cells), {}
+    for name, reference in (("truth", truth), ("people", people)):
+        if reference is None or not len(reference) or not len(points):
+            continue
+        apart = float(np.linalg.norm(points.mean(axis=0) - reference.mean(axis=0)))
+        measures[f"metres_to_{name}"] = apart
+        measures[f"distance_to_{name}"] = apart / unit
+        if len(snapped) and len(goal := on_grid(scene, reference, cells)):
+            weighted = np.linalg.norm(snapped - goal.mean(axis=0), axis=1).mean()
+            measures[f"grid_metres_to_{name}"] = weighted
+            measures[f"grid_distance_to_{name}"] = weighted / unit
+    return measures
+
+
+def split_half_distance(people: Points, rng: Generator) -> float:
+    """How far apart the means of two random halves of the people are, in their spread."""
+    if np.isnan(unit := spread(people)):
+        return np.nan
+    halves = (np.array_split(rng.permutation(people), 2) for _ in range(_SPLITS))
+    return np.mean([np.linalg.norm(a.mean(axis=0) - b.mean(axis=0)) for a, b in halves]) / unit
