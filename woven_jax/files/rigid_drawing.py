@@ -48,7 +48,7 @@ def draw_map(axes: Axes, scene: Scene, points: Float[np.ndarray, "contact 3"]) -
         plans = [points[:, ::2] for points in object_outlines(scene.objects[index])]
         shapes = [plan[ConvexHull(plan).vertices] for plan in plans]
         axes.add_collection(PolyCollection(shapes, color=_colour(scene, index), linewidths=0.3))
-    axes.scatter(*points[:, ::2].T, s=28, color=CONTACT, alpha=0.6, linewidths=0, zorder=3)
+    axes.scatter(points[:, 0], points[:, 2], s=28, color=CONTACT, alpha=0.6, linewidths=0, zorder=3)
     axes.autoscale()
     axes.set_aspect("equal", adjustable="datalim")
     axes.set(xlabel="x (m)", ylabel="z (m)")

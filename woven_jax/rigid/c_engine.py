@@ -13,7 +13,7 @@ from woven_jax.rigid.model import Model
 class CEngine:
     """Holds one running simulation: a step's state must be the one that the last step returned."""
 
-    xp = np
+    xp: Any = np
 
     def __init__(self, model: Model, threads: int = 1) -> None:
         self.model = model
@@ -67,6 +67,11 @@ class CEngine:
             velocity + dt * change.reshape(-1, 3),
             dt * d.efc_force.reshape(-1, 3),
         )
+
+    def accept(self, work: Any, acceleration: Array) -> Any:
+        self._d.qacc_smooth[:] = acceleration.ravel()
+        mujoco.mj_mulM(self._m, self._d, self._d.qfrc_smooth, self._d.qacc_smooth)
+        return work
 
     def integrate(self, work: Any, state: State, acceleration: Array) -> State:
         self._d.qacc[:] = acceleration.ravel()

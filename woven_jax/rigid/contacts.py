@@ -30,13 +30,18 @@ def contact_law(engine: Engine, contacts: Contacts) -> ContactLaw:
 
 def solve_contacts(
     engine: Engine, work: Any, contacts: Contacts, law: ContactLaw, guess: Array
-) -> tuple[Solution, Float[Array, " contact"]]:
-    """The forces, and each contact's slip. Each depends on the other, so they are iterated."""
+) -> Solution:
+    """The forces depend on each contact's slip, and it on them, so the solve is iterated."""
     physics, xp = engine.model.physics, engine.xp
 
     def improve(carry: Any) -> Any:
         passes, solution, slip, _ = carry
-        solution, friction = _solve(engine, work, law, slip, solution.acceleration)
+        sticking = xp.exp(-slip / physics.grip_speed)
+        friction = law.dynamic_friction + sticking * (law.static_friction - law.dynamic_friction)
+        # MuJoCo's convex cone lifts a sliding contact at friction times slip, which makes sliding
+        # bodies hop. Asking for that much less separation cancels it (de Saxcé's correction).
+        separation = law.separation - friction * slip
+        solution = engine.solve(work, friction, separation, solution.acceleration)
         normal, along, across = solution.contact_velocity.T
         new_slip = xp.hypot(along, across)
         matters = contacts.active & ((solution.impulse[:, 0] > 0) | (normal < law.separation))
@@ -49,38 +54,28 @@ def solve_contacts(
     arrest = xp.maximum(law.separation - normal + physics.gravity * physics.time_step, 0)
     slip = xp.maximum(xp.hypot(along, across) - law.static_friction * arrest, 0)
     unsolved = Solution(guess, contacts.velocity, contacts.velocity)
-    _, solution, slip, _ = engine.repeat_while(
+    return engine.repeat_while(
         lambda carry: carry[3] & (carry[0] < physics.friction_passes),
         improve,
         (0, unsolved, slip, True),
-    )
-    return solution, slip
+    )[1]
 
 
 def undo_overlaps(
-    engine: Engine, work: Any, contacts: Contacts, law: ContactLaw, slip: Array, acceleration: Array
+    engine: Engine, work: Any, contacts: Contacts, law: ContactLaw, solution: Solution
 ) -> Float[Array, "body 6"]:
-    """`acceleration`, changed so that the step also takes back most of any deep overlap."""
+    """The solution's acceleration, plus a frictionless shove that takes back deep overlaps."""
     physics, xp = engine.model.physics, engine.xp
-
-    def unstick(guess: Array) -> Array:
-        overlap = -contacts.gap - physics.allowed_overlap
-        speed = xp.maximum(physics.recovery_rate * overlap / physics.time_step, law.separation)
-        pushing = law._replace(separation=xp.where(deep, speed, law.separation))
-        return _solve(engine, work, pushing, slip, guess)[0].acceleration
-
     deep = contacts.active & (contacts.gap < -physics.deep_overlap)
-    return engine.when(deep.any(), unstick, acceleration)
 
+    def shoved(acceleration: Array) -> Array:
+        overlap = -contacts.gap - physics.allowed_overlap
+        no_worse = xp.minimum(law.separation, solution.contact_velocity[:, 0])
+        speed = xp.where(deep, physics.recovery_rate * overlap / physics.time_step, no_worse)
+        moving = engine.accept(work, acceleration)
+        return engine.solve(moving, xp.zeros_like(speed), speed, acceleration).acceleration
 
-def _solve(
-    engine: Engine, work: Any, law: ContactLaw, slip: Array, guess: Array
-) -> tuple[Solution, Array]:
-    sticking = engine.xp.exp(-slip / engine.model.physics.grip_speed)
-    friction = law.dynamic_friction + sticking * (law.static_friction - law.dynamic_friction)
-    # MuJoCo's convex cone lifts a sliding contact at friction times slip, which makes sliding
-    # bodies hop. Asking for that much less separation cancels it (de Saxcé's correction).
-    return engine.solve(work, friction, law.separation - friction * slip, guess), friction
+    return engine.when(deep.any(), shoved, solution.acceleration)
 
 
 def _separation(engine: Engine, contacts: Contacts, bounciness: Array) -> Array:

@@ -58,8 +58,8 @@ def step(
     state = limit_spin(engine, state)
     work, contacts = engine.collide(state)
     law = contact_law(engine, contacts)
-    solution, slip = solve_contacts(engine, work, contacts, law, state.acceleration)
-    unsticking = undo_overlaps(engine, work, contacts, law, slip, solution.acceleration)
+    solution = solve_contacts(engine, work, contacts, law, state.acceleration)
+    unsticking = undo_overlaps(engine, work, contacts, law, solution)
     # Undoing an overlap moves bodies but leaves them no speed, so nothing is launched.
     kick = engine.model.physics.time_step * (solution.acceleration - unsticking)
     if deflection is not None:
@@ -147,10 +147,8 @@ def velocity_change(
 def find_touch(engine: Engine, contacts: Contacts) -> tuple[Array, Array]:
     model, xp = engine.model, engine.xp
     scene, physics = model.scene, model.physics
-    sides = scene.index(scene.target), scene.index(scene.zone)
-    pair = (xp.minimum(*contacts.objects) == min(sides)) & (
-        xp.maximum(*contacts.objects) == max(sides)
-    )
+    low, high = sorted([scene.index(scene.target), scene.index(scene.zone)])
+    pair = (xp.minimum(*contacts.objects) == low) & (xp.maximum(*contacts.objects) == high)
     reach = contacts.gap + physics.time_step * xp.minimum(contacts.velocity[:, 0], 0)
     touching = contacts.active & pair & (reach <= physics.touch_distance)
 

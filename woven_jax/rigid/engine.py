@@ -49,6 +49,9 @@ class Engine(Protocol):
     def solve(self, work: Any, friction: Array, normal_velocity: Array, guess: Array) -> Solution:
         """Find contact forces so that each contact separates at `normal_velocity` or faster."""
 
+    def accept(self, work: Any, acceleration: Array) -> Any:
+        """Make later solves add their forces to this acceleration, not to free motion."""
+
     def integrate(self, work: Any, state: State, acceleration: Array) -> State: ...
 
     def asleep(self, state: State) -> Bool[Array, " copy"]:

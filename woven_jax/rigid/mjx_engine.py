@@ -15,7 +15,7 @@ from woven_jax.rigid.model import Model
 
 
 class MjxEngine:
-    xp = jnp
+    xp: Any = jnp
 
     def __init__(self, model: Model) -> None:
         if model.copies != 1:
@@ -64,6 +64,11 @@ class MjxEngine:
             contacts.velocity + dt * (d._impl.efc_J @ d.qacc).reshape(-1, 3),
             dt * d._impl.efc_force.reshape(-1, 3),
         )
+
+    def accept(self, work: Any, acceleration: Array) -> Any:
+        m, d, contacts = work
+        smooth = acceleration.ravel()
+        return m, d.replace(qacc_smooth=smooth, qfrc_smooth=mjx.mul_m(m, d, smooth)), contacts
 
     def integrate(self, work: Any, state: State, acceleration: Array) -> State:
         m, d, contacts = work

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache, lru_cache
 from itertools import pairwise, product
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -49,8 +49,8 @@ def _ring(radius: float, y: float, sides: int, phase: float = 0.0) -> Points:
     return np.column_stack([radius * np.cos(angle), np.full(sides, y), radius * np.sin(angle)])
 
 
-def _solid(*parts: object) -> list[Hull]:
-    return [Hull(np.vstack(parts).astype(float))]  # type: ignore[call-overload]
+def _solid(*parts: Any) -> list[Hull]:
+    return [Hull(np.vstack(parts).astype(float))]
 
 
 def _box(low: Scale, high: Scale) -> list[Hull]:

@@ -36,7 +36,7 @@ class VonMisesFisher(Distribution):
         first /= jnp.linalg.norm(first, axis=-1, keepdims=True)
         parts = (1 - drop, radius * jnp.cos(turn), radius * jnp.sin(turn))
         axes = (self.loc, first, jnp.cross(self.loc, first))
-        return sum(part[..., None] * axis for part, axis in zip(parts, axes, strict=True))
+        return (jnp.stack(parts, axis=-1)[..., None] * jnp.stack(axes, axis=-2)).sum(axis=-2)
 
     @validate_sample
     def log_prob(self, value: Any) -> Float[Array, "..."]:

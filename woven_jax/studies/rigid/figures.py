@@ -104,7 +104,8 @@ def where_examples(trials: Trials, answers: Answers, distances: pd.DataFrame, ce
             draw_view(axes, scene)
             seen = project(scene.camera, np.insert(answers.points[observer][name], 1, level, 1))
             edges = np.linspace(-1, 1, cells + 1)
-            counts = np.histogram2d(*np.nan_to_num(seen[:, 1::-1].T, nan=2), [edges, edges])[0]
+            x, y = np.nan_to_num(seen[:, :2].T, nan=2)
+            counts = np.histogram2d(y, x, edges)[0]
             shade = np.ma.masked_equal(counts, 0)
             axes.pcolormesh(edges, edges, shade, cmap="Blues", vmin=0, alpha=0.7, zorder=2)
             axes.scatter(*seen[:, :2].T, s=6, color=CONTACT, zorder=3)

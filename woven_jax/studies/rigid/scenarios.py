@@ -194,7 +194,7 @@ def _random_rotation(rng: Generator) -> list[float]:
 
 
 def _pick(rng: Generator, options: Sequence[str]) -> str:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def _rounded(value: Any) -> Any:
