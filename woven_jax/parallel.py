@@ -32,6 +32,8 @@ def thread_map(
     pool = ThreadPoolExecutor(workers or available_cores())
     try:
         results = pool.map(work, jobs)
-        return list(tqdm(results, desc=label, total=len(jobs), disable=label is None, leave=False))
+        return list(
+            tqdm(results, desc=label, total=len(jobs), disable=None if label else True, leave=False)
+        )
     finally:
         pool.shutdown(cancel_futures=True)

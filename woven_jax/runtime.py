@@ -10,12 +10,16 @@ from jax.experimental.compilation_cache import compilation_cache
 
 from woven_jax.paths import cache_root
 
-# XLA's CPU pipeline drops barriers before it fuses, which would undo `vectors.stored`.
-_CPU_OPTIONS = {"xla_disable_hlo_passes": "cse_barrier_expander"}
+_CPU_OPTIONS = {
+    # This pass drops barriers before kernels are fused, which would undo `vectors.stored`.
+    "xla_disable_hlo_passes": "cse_barrier_expander",
+    # Kernels are too small to share out; one whole job per core is faster.
+    "xla_cpu_multi_thread_eigen": False,
+}
 
 
 # NumPyro's handler stack is global, so only one thread may trace at a time.
-_TRACING = threading.RLock()
+TRACING = threading.RLock()
 
 
 def on_cpu() -> bool:
@@ -30,13 +34,15 @@ def compiled(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
 
     @wraps(function)
     def traced(*args: Any, **kwargs: Any) -> Any:
-        with _TRACING:
+        with TRACING:
             return function(*args, **kwargs)
 
     @cache
     def jitted() -> Any:
         _keep_compiled_code()
-        return jax.jit(traced, static_argnames=static, compiler_options=_CPU_OPTIONS if on_cpu() else None)
+        return jax.jit(
+            traced, static_argnames=static, compiler_options=_CPU_OPTIONS if on_cpu() else None
+        )
 
     return lambda *args, **kwargs: jitted()(*args, **kwargs)
 

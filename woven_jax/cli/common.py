@@ -25,3 +25,8 @@ def plain(section: DictConfig) -> Any:
 
 def study_module(config: DictConfig) -> Any:
     return importlib.import_module(f"woven_jax.cli.study_{config.study.name}")
+
+
+def optional_text(value: object) -> str | None:
+    """A name or a path, which Hydra reads as a number if it looks like one."""
+    return None if value is None else str(value)

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int
 
-from woven_jax.cloth.solids import Solid, distance, surface, velocity_at
+from woven_jax.cloth.solids import Solid, surface, velocity_at
 from woven_jax.vectors import TINY, Scalars, Vectors, dot, norm, stored
 
 # A point that starts inside a solid leaves it no faster than this, so that it is not launched.
@@ -36,35 +36,40 @@ class Tether(NamedTuple):
 
 
 def nearest_planes(
-    solids: Sequence[Solid],
+    solids: Solid,
     tethers: Sequence[Tether],
     x: Vectors,
     v: Vectors,
-    clearance: ArrayLike,
     dt: ArrayLike,
+    clearance: ArrayLike = 0.0,
+    lip: ArrayLike = 0.0,
 ) -> Planes:
     """The plane of the solid or tether to which each point will be closest after `dt`."""
-    ahead = stored(x + dt * v)
-    gaps = [distance(solid, ahead - dt * solid.velocity[:, None]) - clearance for solid in solids]
-    gaps += [tether.length - norm(ahead - tether.anchor[:, None]) for tether in tethers]
-    choice = _index_of_least(gaps)
-
     options = []
-    for solid in solids:
-        gap, normal = surface(solid, x)
-        options.append((gap - clearance, normal, velocity_at(solid, x)))
+    if count := len(solids.radius):
+        gaps, normals = jax.vmap(surface, (0, None, None))(solids, x, lip)
+        velocities = stored(jax.vmap(velocity_at, (0, None))(solids, x))
+        options += zip(gaps - clearance, normals, velocities, strict=True)
     for tether in tethers:
         inward = tether.anchor[:, None] - x
         span = stored(norm(inward))
-        options.append((tether.length - span, inward / span, tether.velocity[:, None] + 0 * x))
+        options.append(
+            (
+                tether.length - span,
+                inward / span,
+                jnp.broadcast_to(tether.velocity[:, None], x.shape),
+            )
+        )
 
+    choice = _index_of_least([gap + dt * dot(normal, v - own) for gap, normal, own in options])
     gap, normal, velocity = options[0]
     for index, option in enumerate(options[1:], start=1):
         gap, normal, velocity = (
-            jnp.where(choice == index, new, old) for new, old in zip(option, (gap, normal, velocity), strict=True)
+            jnp.where(choice == index, new, old)
+            for new, old in zip(option, (gap, normal, velocity), strict=True)
         )
     gap, normal, velocity = stored((gap, normal, velocity))
-    source = jnp.where(choice < len(solids), choice, TETHER)
+    source = jnp.where(choice < count, choice, TETHER)
     return Planes(normal, dot(normal, x) - gap, dot(normal, velocity), velocity, source)
 
 

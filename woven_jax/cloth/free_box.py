@@ -1,6 +1,5 @@
 """A rigid box that slides on the props and trades momentum with the cloth."""
 
-from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -38,11 +37,11 @@ def as_solid(box: Box, state: BoxState) -> Solid:
     return Solid(box.half_size, jnp.zeros(()), state.centre, state.rotation, state.velocity, spin)
 
 
-def rest_on_props(box: Box, state: BoxState, props: Sequence[Solid], dt: ArrayLike) -> BoxState:
+def rest_on_props(box: Box, state: BoxState, props: Solid, dt: ArrayLike) -> BoxState:
     """Keep the eight corners out of the props."""
     arms = _product(state.rotation, box.half_size[:, None] * _CORNERS)
     corners = state.centre[:, None] + arms
-    planes = nearest_planes(props, [], corners, _point_velocities(state, arms), 0.0, dt)
+    planes = nearest_planes(props, [], corners, _point_velocities(state, arms), dt)
     inverse_inertia = _oriented(state.rotation, 1 / _moments(box))
     # The least mass that a corner can present, in any direction.
     corner_mass = 1 / (1 / box.mass + dot(box.half_size, box.half_size) / _moments(box).min())

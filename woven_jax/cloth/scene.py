@@ -121,14 +121,20 @@ class Pin(Record):
         return self
 
 
-_SHAPE_FIELDS = {"plane": [], "box": ["size"], "sphere": ["radius"], "capsule": ["radius", "length"]}
+_SHAPE_FIELDS = {
+    "plane": [],
+    "box": ["size"],
+    "sphere": ["radius"],
+    "capsule": ["radius", "length"],
+}
 
 
 class Prop(Record):
     """A solid that the cloth cannot move. A plane faces its own +y; a capsule lies along it."""
 
     shape: Annotated[
-        Literal["plane", "box", "sphere", "capsule"], BeforeValidator(lambda name: str(name).lower())
+        Literal["plane", "box", "sphere", "capsule"],
+        BeforeValidator(lambda name: str(name).lower()),
     ]
     position: Vector
     rotation: Vector = ZERO
@@ -186,7 +192,7 @@ class Cloth(Record):
 
 
 class Air(Record):
-    """Force per area: -drag |u.n| u - (pressure |u.n| + viscous) (u.n) n, at velocity u and normal n."""
+    """Force per area at velocity u and normal n: -drag |u.n| u - (pressure |u.n| + viscous) u.n n"""
 
     drag: float = Field(0.15, ge=0, le=100)  # kg/m^3
     pressure: float = Field(0.45, ge=0, le=100)  # kg/m^3

@@ -33,7 +33,7 @@ def separate_layers(
     dt: ArrayLike,
 ) -> Vectors:
     """Velocities after the layers have pushed each other; momentum is conserved."""
-    spacing = jnp.maximum(sheet.across.spacing, sheet.down.spacing)
+    spacing = sheet.spacing
     points = stored(jax.lax.stop_gradient(x).T)
     partner = _descend(sheet, points, _hashed_partner(sheet, points, 2 * spacing + thickness))
 
@@ -74,8 +74,13 @@ def _hashed_partner(sheet: Sheet, points: Array, cell: ArrayLike) -> Indices:
     home = jnp.where(sheet.area > 0, slot(jnp.floor(position)), slots)
     first = jnp.full(slots, count - 1).at[home].min(index, mode="drop")
     last = jnp.zeros(slots, jnp.int32).at[home].max(index, mode="drop")
-    around = [slot(jnp.floor(position + np.array(side)[:, None])) for side in product((-0.5, 0.5), repeat=3)]
-    return _nearest(sheet, points, stored(jnp.stack([table[s] for s in around for table in (first, last)])))
+    around = [
+        slot(jnp.floor(position + np.array(side)[:, None]))
+        for side in product((-0.5, 0.5), repeat=3)
+    ]
+    return _nearest(
+        sheet, points, stored(jnp.stack([table[s] for s in around for table in (first, last)]))
+    )
 
 
 def _descend(sheet: Sheet, points: Array, partner: Indices) -> Indices:
@@ -88,9 +93,13 @@ def _descend(sheet: Sheet, points: Array, partner: Indices) -> Indices:
 
 
 def _nearest(sheet: Sheet, points: Array, candidates: Int[Array, "candidate vertex"]) -> Indices:
-    apart = stored(jnp.stack([axis - axis.at[candidates].get(mode="promise_in_bounds") for axis in points.T]))
+    apart = stored(
+        jnp.stack([axis - axis.at[candidates].get(mode="promise_in_bounds") for axis in points.T])
+    )
     real = candidates < sheet.grid.rows * sheet.grid.cols
-    distances = stored(jnp.where(_on_other_layer(sheet, apart, candidates) & real, dot(apart, apart), jnp.inf))
+    distances = stored(
+        jnp.where(_on_other_layer(sheet, apart, candidates) & real, dot(apart, apart), jnp.inf)
+    )
     best, least = jnp.arange(len(points), dtype=jnp.int32), jnp.full(len(points), jnp.inf)
     for candidate, distance in zip(candidates, distances, strict=True):
         best, least = jnp.where(distance < least, candidate, best), jnp.minimum(distance, least)
@@ -104,4 +113,6 @@ def _on_other_layer(sheet: Sheet, apart: Vectors, other: Array) -> Array:
         return row * sheet.down.spacing, (index - row * sheet.grid.cols) * sheet.across.spacing
 
     (down, across), (other_down, other_across) = place(jnp.arange(other.shape[-1])), place(other)
-    return dot(apart, apart) < _FOLDED**2 * ((down - other_down) ** 2 + (across - other_across) ** 2)
+    return dot(apart, apart) < _FOLDED**2 * (
+        (down - other_down) ** 2 + (across - other_across) ** 2
+    )

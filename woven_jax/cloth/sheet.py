@@ -1,6 +1,9 @@
 """A thin elastic sheet on a grid: stretch, shear and bend.
 
-The energy per area is  stretch/2 (e_u^2 + e_v^2) + shear/2 g^2 + bend/2 (x_uu^2 + 2 x_uv^2 + x_vv^2),
+The energy per area is that of a continuum,
+
+    stretch/2 (e_u^2 + e_v^2) + shear/2 g^2 + bend/2 (x_uu^2 + 2 x_uv^2 + x_vv^2),
+
 which is why a material means the same on every grid. Each of its forces acts along the line
 between two vertices, so one sum over twelve neighbours applies them all.
 """
@@ -54,6 +57,13 @@ class Sheet(NamedTuple):
     shear: Slots  # stored at each cell's first vertex
     twist: Slots
     area: Float[Array, " vertex"]
+    # Beyond this strain, tension grows by only `overstretch` of the modulus.
+    linear_limit: ArrayLike = 1.0
+    overstretch: ArrayLike = 1.0
+
+    @property
+    def spacing(self) -> Array:
+        return jnp.maximum(self.across.spacing, self.down.spacing)
 
 
 def build_sheet(grid: Grid, width: float, height: float, pinned: np.ndarray) -> Sheet:
@@ -93,8 +103,8 @@ def elastic_forces(sheet: Sheet, x: Positions) -> Float[Array, "3 vertex"]:
     falling, rising = _diagonal_factors(sheet, x)
     # Each entry: force per unit of separation, and the two ends of the spring that it belongs to.
     springs = [
-        (_thread_factors(grid, sheet.across, x, 1), 0, 1),
-        (_thread_factors(grid, sheet.down, x, n), 0, n),
+        (_thread_factors(sheet, sheet.across, x, 1), 0, 1),
+        (_thread_factors(sheet, sheet.down, x, n), 0, n),
         (falling, 0, n + 1),
         (rising, 1, n),
     ]
@@ -121,7 +131,9 @@ def normals(sheet: Sheet, x: Positions) -> Float[Array, "3 vertex"]:
     return stored(unit(stored(cross(*along))))
 
 
-def viscous_change(sheet: Sheet, v: Float[Array, "3 vertex"], spread: ArrayLike) -> Float[Array, "3 vertex"]:
+def viscous_change(
+    sheet: Sheet, v: Float[Array, "3 vertex"], spread: ArrayLike
+) -> Float[Array, "3 vertex"]:
     """Velocity diffusing between neighbours; `spread` is viscosity x time."""
     grid = sheet.grid
     padded = stored(grid.replace(jnp.zeros((3, grid.size + 2 * grid.halo), v.dtype), v))
@@ -130,35 +142,55 @@ def viscous_change(sheet: Sheet, v: Float[Array, "3 vertex"], spread: ArrayLike)
         # The limit keeps the explicit step from overshooting on a fine grid.
         rate = jnp.minimum(spread, 0.2 * threads.spacing**2)
         for neighbour, spring in ((shift, 0), (-shift, -shift)):
-            flow += rate * grid.window(threads.conductance, spring) * (grid.window(padded, neighbour) - v)
+            flow += (
+                rate
+                * grid.window(threads.conductance, spring)
+                * (grid.window(padded, neighbour) - v)
+            )
     return flow / jnp.where(sheet.area > 0, sheet.area, 1)
 
 
-def fastest_modes(sheet: Sheet, material: Material, tension: ArrayLike) -> tuple[Array, Array]:
+def peak_strain(material: Material, snatch_speed: ArrayLike) -> Array:
+    """The strain in a cloth that is stopped dead from `snatch_speed`."""
+    return snatch_speed * jnp.sqrt(material.density / material.stretch)
+
+
+def fastest_modes(sheet: Sheet, material: Material, strain: ArrayLike) -> tuple[Array, Array]:
     """Bounds on the squared angular frequencies of in-plane and of bending vibration."""
     du, dv = sheet.across.spacing, sheet.down.spacing
     wave = du**-2 + dv**-2
-    along = material.stretch / (4 * SHARING) + 4 * tension
-    in_plane = jnp.minimum(along, 4 * material.stretch) * wave
+    # Crossing threads add to each other as they shear into line, here by up to 60 degrees.
+    # Sharing does not soften the sideways vibration of a taut thread.
+    along = (wave - 0.5 / jnp.maximum(du, dv) ** 2) / (4 * SHARING)
+    in_plane = material.stretch * jnp.minimum(along + 4 * strain * wave, 4 * wave)
     in_plane += 4 * material.shear / jnp.minimum(du, dv) ** 2
     return in_plane / material.density, 16 * material.bend * wave**2 / material.density
 
 
-def _thread_factors(grid: Grid, threads: Threads, x: Positions, shift: int) -> Array:
+def _thread_factors(sheet: Sheet, threads: Threads, x: Positions, shift: int) -> Array:
+    grid = sheet.grid
     reach = 8 if shift == 1 else grid.margin
     wide = {"before": grid.margin + reach, "after": reach}
     length = norm(grid.window(x, shift, **wide) - grid.window(x, **wide))
-    strain = stored(grid.window(threads.present, **wide) * (length * (1 / threads.spacing) - 1))
+    strain = length * (1 / threads.spacing) - 1
+    strain = jnp.minimum(
+        strain, sheet.linear_limit + sheet.overstretch * (strain - sheet.linear_limit)
+    )
+    strain = stored(grid.window(threads.present, **wide) * strain)
     behind, own, ahead = (
-        strain[reach + offset : reach + offset + grid.margin + grid.size] for offset in (-shift, 0, shift)
+        strain[reach + offset : reach + offset + grid.margin + grid.size]
+        for offset in (-shift, 0, shift)
     )
 
     def at(field: Array) -> Array:
         return grid.window(field, before=grid.margin)
 
     tension = at(threads.own) * own + at(threads.shared) * (behind + ahead)
+    stretched = 1 + jnp.maximum(
+        own, sheet.linear_limit + (own - sheet.linear_limit) * (1 / sheet.overstretch)
+    )
     # The floor keeps a spring that is crushed to nothing from pushing without limit.
-    return stored(tension / jnp.maximum(1 + own, 0.3) + at(threads.bend_near))
+    return stored(tension / jnp.maximum(stretched, 0.3) + at(threads.bend_near))
 
 
 def _diagonal_factors(sheet: Sheet, x: Positions) -> tuple[Array, Array]:
@@ -178,7 +210,9 @@ def _widths(count: int, spacing: float) -> np.ndarray:
     return spacing * np.r_[0.5, np.ones(count - 2), 0.5]
 
 
-def _threads(along: float, between: float, pinned: np.ndarray, twist: np.ndarray) -> list[np.ndarray]:
+def _threads(
+    along: float, between: float, pinned: np.ndarray, twist: np.ndarray
+) -> list[np.ndarray]:
     """The fields of `Threads` for springs that run along the last axis."""
     rows, cols = pinned.shape
 
@@ -191,7 +225,9 @@ def _threads(along: float, between: float, pinned: np.ndarray, twist: np.ndarray
     breadth = _widths(rows, between)[:, None]
     present = ahead(np.ones((rows, cols)))
     stiffness = present * breadth / along
-    own = stiffness * (1 - SHARING * (ahead(present) + behind(present)))
+    # Strain is mirrored at a pinned end, and mirrored with its sign turned at a free one.
+    free_ends = (1 - behind(present)) * ~pinned + (1 - ahead(present)) * ~ahead(pinned)
+    own = stiffness * (1 - SHARING * (ahead(present) + behind(present) + 2 * free_ends))
     # A hinge at the edge of a clamp has half a cell in which to turn, so it is twice as stiff.
     clamp = pinned & (ahead(pinned) ^ behind(pinned))
     hinge = present * behind(present) * breadth / along**3 * (1 + clamp)

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, ArrayLike, Float
 
 from woven_jax.vectors import TINY, Scalars, Vectors, dot, stored, transform
+
+_LIP_SLOPE = 0.25
 
 
 class Solid(NamedTuple):
@@ -20,20 +22,18 @@ class Solid(NamedTuple):
     spin: Float[Array, "*solid 3 3"]
 
 
-def each(solids: Solid) -> list[Solid]:
-    return [jax.tree.map(lambda leaf, i=i: leaf[i], solids) for i in range(len(solids.radius))]
+def appended(solids: Solid, another: Solid) -> Solid:
+    return stored(
+        jax.tree.map(lambda many, one: jnp.concatenate([many, one[None]]), solids, another)
+    )
 
 
-def distance(solid: Solid, points: Vectors) -> Scalars:
-    """Signed distance to the surface."""
-    offset = points - solid.centre[:, None]
-    beyond = [jnp.abs(dot(solid.rotation[:, i], offset)) - solid.half_size[i] for i in range(3)]
-    outside = jnp.sqrt(sum(jnp.maximum(axis, 0) ** 2 for axis in beyond) + TINY)
-    return outside + jnp.minimum(_largest(*beyond), 0) - solid.radius
+def surface(solid: Solid, points: Vectors, lip: ArrayLike = 0.0) -> tuple[Scalars, Vectors]:
+    """Signed distance to the surface, and the outward normal at its nearest point.
 
-
-def surface(solid: Solid, points: Vectors) -> tuple[Scalars, Vectors]:
-    """Signed distance to the surface, and the outward normal at its nearest point."""
+    The surface rises within `lip` of a sharp edge. A coarse cloth would otherwise cut the corner
+    between two of its vertices, and hang lower than a fine one.
+    """
     local = stored(transform(solid.rotation.T, points - solid.centre[:, None]))
     beyond = jnp.abs(local) - solid.half_size[:, None]
     deepest = stored(_largest(*beyond))
@@ -42,6 +42,10 @@ def surface(solid: Solid, points: Vectors) -> tuple[Scalars, Vectors]:
     outward = stored(jnp.where(local < 0, -outward, outward))
     length = stored(jnp.sqrt(dot(outward, outward) + TINY**2))
     signed = jnp.where(deepest > 1e-5, length, deepest) - solid.radius
+    middle = jnp.clip(
+        beyond[2], jnp.minimum(beyond[0], beyond[1]), jnp.maximum(beyond[0], beyond[1])
+    )
+    signed -= _LIP_SLOPE * jnp.clip(lip + middle, 0, lip) * (solid.radius == 0)
     return stored((signed, transform(solid.rotation, outward) * stored(1 / length)))
 
 

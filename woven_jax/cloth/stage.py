@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from numbers import Integral
+from typing import Annotated, NamedTuple
 
 import jax
 import numpy as np
 from jaxtyping import Array, Float, Int
+from pydantic import BeforeValidator
 from scipy.spatial.transform import Rotation
 
 from woven_jax.cloth.free_box import Box, BoxState
@@ -14,11 +16,20 @@ from woven_jax.cloth.grid import Grid
 from woven_jax.cloth.scene import Motion, Pin, Prop, Scene
 from woven_jax.cloth.sheet import Positions, Sheet, build_sheet
 from woven_jax.cloth.solids import Solid
-from woven_jax.errors import InputError
 
 MAX_GRID = 512
 _PLANE_HALF_SIZE = np.array([1000.0, 2.0, 1000.0])
 _UNTETHERED = 1e3
+
+
+def _grid_size(grid: object) -> object:
+    sides = grid if isinstance(grid, list | tuple) and len(grid) == 2 else [grid]
+    if not all(isinstance(side, Integral) and 2 <= int(side) <= MAX_GRID for side in sides):
+        raise ValueError(f"should be a whole number from 2 to {MAX_GRID}, or [rows, cols]")
+    return grid
+
+
+GridSize = Annotated[int | tuple[int, int], BeforeValidator(_grid_size)]
 
 
 @jax.tree_util.register_static
@@ -63,7 +74,7 @@ class Stage(NamedTuple):
     gravity: Float[Array, "3"]
     air: Float[Array, "3"]
     contact_distance: Float[Array, ""]
-    tension_per_density: Float[Array, ""]  # the most that the step count must allow for
+    snatch_speed: Float[Array, ""]  # the jolt that the step count must allow for
     free: Float[Array, " vertex"]
     pinned: Int[Array, " pinned"]
     anchors: Int[Array, " tether"]
@@ -79,21 +90,23 @@ class Drive(NamedTuple):
     props: Solid  # at its start
 
 
-def grid_for(scene: Scene, grid: int | tuple[int, int]) -> Grid:
+def grid_for(scene: Scene, grid: GridSize) -> Grid:
     """`grid` is (rows, cols), or the number of vertices along the longer side."""
     if isinstance(grid, int):
         width, height = scene.cloth.extent
-        rows, cols = (max(2, 1 + round((grid - 1) * side / max(width, height))) for side in (height, width))
+        rows, cols = (
+            max(2, 1 + round((grid - 1) * side / max(width, height))) for side in (height, width)
+        )
     else:
         rows, cols = grid
-    if np.min(grid) < 2 or np.max(grid) > MAX_GRID:
-        raise InputError(f"A grid of {grid} is out of range. Choose 2 to {MAX_GRID} vertices a side.")
     return Grid(rows, cols)
 
 
-def build_stage(scene: Scene, grid: int | tuple[int, int], solver: Solver) -> tuple[Stage, Drive]:
+def build_stage(scene: Scene, grid: GridSize, solver: Solver) -> tuple[Stage, Drive]:
     layout = grid_for(scene, grid)
-    down, across = np.meshgrid(np.linspace(0, 1, layout.rows), np.linspace(0, 1, layout.cols), indexing="ij")
+    down, across = np.meshgrid(
+        np.linspace(0, 1, layout.rows), np.linspace(0, 1, layout.cols), indexing="ij"
+    )
     cloth = scene.cloth
     rest = np.add(cloth.corner, across[..., None] * cloth.across + down[..., None] * cloth.down)
     held = [_held_vertices(pin, layout) for pin in scene.pins]
@@ -125,8 +138,8 @@ def build_stage(scene: Scene, grid: int | tuple[int, int], solver: Solver) -> tu
         gravity=np.array(scene.gravity),
         air=np.array([scene.air.drag, scene.air.pressure, scene.air.viscous]),
         contact_distance=cloth.contact_distance,
-        # Twenty times the cloth's own weight, as when it is snatched.
-        tension_per_density=20 * max(np.linalg.norm(scene.gravity), 1) * max(cloth.extent),
+        # A fall through one and a half times the cloth's length.
+        snatch_speed=np.sqrt(3 * max(np.linalg.norm(scene.gravity), 1) * max(cloth.extent)),
         free=layout.flat(1.0 * ~pinned),
         pinned=np.flatnonzero(pinned),
         anchors=np.array([np.flatnonzero(mask)[0] for _, mask in tethers], int),

@@ -15,16 +15,27 @@ from jaxtyping import Array, ArrayLike, Float, Int
 from woven_jax.cloth import free_box
 from woven_jax.cloth.contact import Planes, Tether, contact_response, nearest_planes
 from woven_jax.cloth.self_collision import separate_layers
-from woven_jax.cloth.sheet import Material, Sheet, elastic_forces, fastest_modes, normals, stiffened, viscous_change
-from woven_jax.cloth.solids import each
+from woven_jax.cloth.sheet import (
+    Material,
+    Sheet,
+    elastic_forces,
+    fastest_modes,
+    normals,
+    peak_strain,
+    stiffened,
+    viscous_change,
+)
+from woven_jax.cloth.solids import Solid, appended
 from woven_jax.cloth.stage import ClothState, Drive, Stage
-from woven_jax.vectors import Scalars, Vectors, dot, stored
+from woven_jax.vectors import Scalars, Vectors, dot, norm, stored
 
 # Positions lead by this share of each velocity change, which damps vibration at the grid's scale.
 LEAD = 0.15
 # Radians that the fastest vibration may advance per substep; the limit is 2 / sqrt(1 + 2 LEAD).
 MAX_PHASE = 1.7
 MIN_SUBSTEP_RATE = 480.0
+# Fitted so that a grid of 27 drapes as a grid of 105 does.
+LEAST_BEND = 0.8
 
 
 class Dynamics(NamedTuple):
@@ -40,10 +51,11 @@ class Dynamics(NamedTuple):
 
 def stable_substeps(stage: Stage, material: Material) -> Int[Array, ""]:
     """The fewest substeps per tick at which `material` is stable."""
-    tension = stage.tension_per_density * material.density
-    in_plane, bending = fastest_modes(stage.sheet, material, tension)
+    in_plane, bending = _modes(stage, _resolvable(stage, material))
     rate = jnp.maximum(jnp.sqrt(in_plane + bending) / MAX_PHASE, MIN_SUBSTEP_RATE)
-    return jnp.minimum(jnp.ceil(rate * stage.dt - 1e-4), stage.solver.max_substeps).astype(jnp.int32)
+    return jnp.minimum(jnp.ceil(rate * stage.dt - 1e-4), stage.solver.max_substeps).astype(
+        jnp.int32
+    )
 
 
 def differentiable(stage: Stage, stiffest: Material) -> Stage:
@@ -55,29 +67,39 @@ def differentiable(stage: Stage, stiffest: Material) -> Stage:
 def prepare(stage: Stage, material: Material) -> Dynamics:
     substeps = jnp.asarray(stage.solver.substeps or stable_substeps(stage, material))
     h = stage.dt / substeps
-    sheet = stiffened(stage.sheet, _softened(stage, material, h))
+    sheet = _stable_sheet(stage, _resolvable(stage, material), h)
     mobility = h * stage.free / (material.density * jnp.where(stage.free > 0, sheet.area, 1))
     fall = h * stage.gravity[:, None] * stage.free
     return stored(Dynamics(material, sheet, substeps, h, mobility, fall))
 
 
-def step(stage: Stage, dynamics: Dynamics, wind: ArrayLike, state: ClothState, drive: Drive) -> ClothState:
+def step(
+    stage: Stage, dynamics: Dynamics, wind: ArrayLike, state: ClothState, drive: Drive
+) -> ClothState:
     """Advance one frame."""
 
     @jax.checkpoint
     def tick(state: ClothState, drive: Drive) -> tuple[ClothState, None]:
-        return _tick(stage, dynamics, state, drive._replace(wind=wind * drive.wind)), None
+        # A kernel that indexes the loop's inputs itself is not vectorised.
+        drive = stored(drive._replace(wind=wind * drive.wind))
+        return _tick(stage, dynamics, state, drive), None
 
     return jax.lax.scan(tick, state, drive)[0]
 
 
 def rollout(
-    stage: Stage, drive: Drive, material: Material, wind: ArrayLike = 0.0, state: ClothState | None = None
+    stage: Stage,
+    drive: Drive,
+    material: Material,
+    wind: ArrayLike = 0.0,
+    state: ClothState | None = None,
 ) -> tuple[ClothState, tuple[Float[Array, "frame 3 row col"], free_box.BoxState]]:
     """The final state, and the vertices and free box at the start of each frame of `drive`."""
     dynamics = prepare(stage, material)
 
-    def frame(state: ClothState, drive: Drive) -> tuple[ClothState, tuple[Array, free_box.BoxState]]:
+    def frame(
+        state: ClothState, drive: Drive
+    ) -> tuple[ClothState, tuple[Array, free_box.BoxState]]:
         seen = stage.sheet.grid.vertices(state.positions), state.box
         return step(stage, dynamics, wind, state, drive), seen
 
@@ -97,24 +119,26 @@ def _tick(stage: Stage, dynamics: Dynamics, state: ClothState, drive: Drive) -> 
     if len(stage.pinned):
         v = v.at[:, stage.pinned].set((drive.pin_targets - x[:, stage.pinned]) / dt)
 
-    solids = each(drive.props)
+    solids = drive.props
     if stage.box:
         box = box._replace(velocity=box.velocity + dt * stage.gravity)
-        if solids:
+        if len(solids.radius):
             box = free_box.rest_on_props(stage.box, box, solids, dt)
-        solids.append(free_box.as_solid(stage.box, box))
+        solids = appended(solids, free_box.as_solid(stage.box, box))
     planes = _contact_planes(stage, solids, x, v)
     positions, v, pushed = _substeps(stage, dynamics, planes, positions, v)
     if stage.box and planes:
         masses = dynamics.material.density * sheet.area
-        pushed *= planes.source == len(solids) - 1
+        pushed *= planes.source == len(drive.props.radius)
         box = free_box.drift(stage.box, box, dt)
         box, v = free_box.recoil(stage.box, box, sheet.grid.window(positions), v, masses, pushed)
     return ClothState(positions, v, box)
 
 
 @jax.named_scope("air")
-def _through_air(stage: Stage, material: Material, v: Vectors, normal: Vectors, wind: Array) -> Vectors:
+def _through_air(
+    stage: Stage, material: Material, v: Vectors, normal: Vectors, wind: Array
+) -> Vectors:
     drag, pressure, viscous = stage.air * (stage.dt / material.density)
     flow = v - wind[:, None]
     crossing = stored(dot(flow, normal))
@@ -130,14 +154,15 @@ def _through_air(stage: Stage, material: Material, v: Vectors, normal: Vectors, 
 
 
 @jax.named_scope("contact_planes")
-def _contact_planes(stage: Stage, solids: list, x: Vectors, v: Vectors) -> Planes | None:
+def _contact_planes(stage: Stage, solids: Solid, x: Vectors, v: Vectors) -> Planes | None:
     tethers = [
         Tether(x[:, anchor], v[:, anchor], length)
         for anchor, length in zip(stage.anchors, stage.tether_lengths, strict=True)
     ]
-    if not solids and not tethers:
+    if not len(solids.radius) and not tethers:
         return None
-    planes = nearest_planes(solids, stored(tethers), x, v, stage.contact_distance, stage.dt)
+    lip = jnp.maximum(stage.sheet.spacing - stage.contact_distance, 0)
+    planes = nearest_planes(solids, stored(tethers), x, v, stage.dt, stage.contact_distance, lip)
     return stored(planes._replace(offset=jnp.where(stage.free > 0, planes.offset, -1e6)))
 
 
@@ -149,10 +174,14 @@ def _substeps(
     grid, h, material = stage.sheet.grid, dynamics.h, dynamics.material
     friction = material.static_friction, material.dynamic_friction
 
-    def substep(index: Array, carry: tuple[Array, Vectors, Vectors]) -> tuple[Array, Vectors, Vectors]:
+    def substep(
+        index: Array, carry: tuple[Array, Vectors, Vectors]
+    ) -> tuple[Array, Vectors, Vectors]:
         positions, before, pushed = carry
         x = grid.window(positions)
-        v = stored(before + dynamics.fall + dynamics.mobility * elastic_forces(dynamics.sheet, positions))
+        v = stored(
+            before + dynamics.fall + dynamics.mobility * elastic_forces(dynamics.sheet, positions)
+        )
         if planes:
             response = contact_response(planes, x, v, index * h, h, *friction)
             v = stored(v + response)
@@ -164,15 +193,28 @@ def _substeps(
     return jax.lax.fori_loop(0, count, substep, (positions, v, jnp.zeros_like(v)))
 
 
-def _softened(stage: Stage, material: Material, h: Array) -> Material:
-    """The nearest material that is stable at substep `h`. Bending, the more visible, yields last."""
-    tension = stage.tension_per_density * material.density
-    in_plane, bending = fastest_modes(stage.sheet, material, tension)
+def _resolvable(stage: Stage, material: Material) -> Material:
+    """Folds tighter than a cell collapse into creases, so gravity may bend no tighter than one."""
+    least = LEAST_BEND * material.density * norm(stage.gravity) * stage.sheet.spacing**3
+    return material._replace(bend=jnp.hypot(material.bend, least))
+
+
+def _stable_sheet(stage: Stage, material: Material, h: Array) -> Sheet:
+    """The nearest material that is stable at substep `h`. Bending shows most, so yields last."""
     budget = (MAX_PHASE / h) ** 2 * 1.001
-    bend_share = jnp.minimum(1, jnp.maximum(budget - in_plane, 0.5 * budget) / (bending + 1e-9))
-    stretch_share = jnp.minimum(1, (budget - bend_share * bending) / in_plane)
-    return material._replace(
-        stretch=stretch_share * material.stretch,
-        shear=stretch_share * material.shear,
-        bend=bend_share * material.bend,
-    )
+    in_plane, bending = _modes(stage, material)
+    share = jnp.minimum(1, jnp.maximum(budget - in_plane, 0.5 * budget) / (bending + 1e-9))
+    material = material._replace(bend=share * material.bend)
+    budget -= share * bending
+    # A softer cloth strains further, so this takes a few rounds to settle.
+    for _ in range(4):
+        share = jnp.minimum(1, budget / _modes(stage, material)[0])
+        material = material._replace(stretch=share * material.stretch, shear=share * material.shear)
+    # However hard it is jolted, a cloth that gives way like this cannot gain energy without bound.
+    overstretch = jnp.minimum(1, budget / fastest_modes(stage.sheet, material, 1.0)[0])
+    limit = peak_strain(material, stage.snatch_speed)
+    return stiffened(stage.sheet, material)._replace(linear_limit=limit, overstretch=overstretch)
+
+
+def _modes(stage: Stage, material: Material) -> tuple[Array, Array]:
+    return fastest_modes(stage.sheet, material, peak_strain(material, stage.snatch_speed))

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import zipfile
-from collections.abc import Callable, Mapping
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,18 +20,22 @@ Arrays = dict[str, np.ndarray]
 
 def cached(kind: str, key: Any, compute: Callable[[], Mapping[str, Any]]) -> Arrays:
     """The arrays that `compute` returns, from disk if this `key` (JSON data) has run before."""
-    digest = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()
-    path = cache_root() / kind / f"{digest[:32]}.npz"
-    try:
-        with np.load(path, allow_pickle=False) as stored:
-            return dict(stored)
-    except (OSError, EOFError, ValueError, zipfile.BadZipFile):
-        # Absent or damaged: either way it can be made again.
-        pass
-    arrays: dict[str, Any] = {name: np.asarray(value) for name, value in compute().items()}
-    with atomic(path, overwrite=True) as temporary:
-        np.savez_compressed(temporary, **arrays)
-    return arrays
+    return cached_each(kind, [key], lambda _: [compute()])[0]
+
+
+def cached_each(
+    kind: str, keys: Sequence[Any], compute: Callable[[list[int]], Iterable[Mapping[str, Any]]]
+) -> list[Arrays]:
+    """One result per key. `compute` gets the positions of those not on disk, all at once."""
+    digests = [hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest() for key in keys]
+    paths = [cache_root() / kind / f"{digest[:32]}.npz" for digest in digests]
+    results: list[Any] = [_read(path) for path in paths]
+    if missing := [index for index, result in enumerate(results) if result is None]:
+        for index, result in zip(missing, compute(missing), strict=True):
+            results[index] = {name: np.asarray(value) for name, value in result.items()}
+            with atomic(paths[index], overwrite=True) as temporary:
+                np.savez_compressed(temporary, **results[index])
+    return results
 
 
 @cache
@@ -39,3 +44,12 @@ def source_digest(*patterns: str) -> str:
     root = Path(woven_jax.__file__).parent
     paths = sorted(path for pattern in patterns for path in root.glob(pattern))
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+
+
+def _read(path: Path) -> Arrays | None:
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+            return dict(stored)
+    except (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error):
+        # Absent or damaged: either way it can be made again.
+        return None

@@ -20,7 +20,9 @@ def load_scene(scene: Scene | Path | str, wind_table: Path | str | None = None) 
     if not isinstance(scene, Scene):
         path = _scene_path(scene)
         data = {"name": path.stem, **read_yaml(path)}
-        without_tables = {name: data[name] for name in data if name not in ("wind", "pins", "props")}
+        without_tables = {
+            name: data[name] for name in data if name not in ("wind", "pins", "props")
+        }
         frame_rate = validated(Scene, without_tables, path).frame_rate
         scene = validated(Scene, _with_tables(data, path.parent, frame_rate), path)
     if wind_table is None:
@@ -41,10 +43,15 @@ def read_series(path: Path | str, frame_rate: float, mid_frame: bool = False) ->
     table = table.sort_values(clocks[0], kind="stable")
     time = table[clocks[0]]
     if time.duplicated().any():
-        raise InputError(f"{path}, line {time.index[time.duplicated()][0]} repeats a {clocks[0]}. Keep one row for it.")
+        raise InputError(
+            f"{path}, line {time.index[time.duplicated()][0]} repeats a {clocks[0]}. "
+            "Keep one row for it."
+        )
     if clocks[0] == "frame":
         time = (time + 0.5 * mid_frame) / frame_rate
-    return validated(Series, {"time": list(time), "value": table[["x", "y", "z"]].values.tolist()}, path)
+    return validated(
+        Series, {"time": list(time), "value": table[["x", "y", "z"]].values.tolist()}, path
+    )
 
 
 def _scene_path(scene: Path | str) -> Path:

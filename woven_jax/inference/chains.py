@@ -1,8 +1,8 @@
 """Many independent filter chains, on every core or device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -11,7 +11,13 @@ from jaxtyping import PRNGKeyArray, PyTree
 
 from woven_jax import runtime
 from woven_jax.errors import SimulationError
-from woven_jax.inference.filter import FilterInfo, FilterState, filter_init, filter_step, when_degenerate
+from woven_jax.inference.filter import (
+    FilterInfo,
+    FilterState,
+    filter_init,
+    filter_step,
+    when_degenerate,
+)
 from woven_jax.inference.program import Program, map_particles
 from woven_jax.parallel import thread_map
 
@@ -24,16 +30,23 @@ _WORKING_COPIES = 40
 class Filter:
     """What is compiled. `program` builds a `Program` from arrays, which may change freely."""
 
-    program: Callable[[PyTree], Program]
+    program: Callable[..., Program]
     summarise: Callable[[PyTree], PyTree]
     particles: int
     resample_below: float = 0.5
 
 
-def chain_keys(seed: int, chains: int | range) -> PRNGKeyArray:
+class Chains(NamedTuple):
+    """What differs between chains, along a leading axis."""
+
+    key: PRNGKeyArray
+    arguments: tuple[PyTree, ...] = ()  # passed to `Filter.program` after the world
+
+
+def numbered_chains(seed: int, numbers: int | Sequence[int], *arguments: PyTree) -> Chains:
     """Chain i gets the same key however many chains are run."""
-    numbers = np.array(range(chains) if isinstance(chains, int) else chains)
-    return np.stack([np.full_like(numbers, seed), numbers], -1).astype(np.uint32)
+    index = np.arange(numbers) if isinstance(numbers, int) else np.array(numbers)
+    return Chains(np.stack([np.full_like(index, seed), index], -1).astype(np.uint32), arguments)
 
 
 def filter_chains(
@@ -41,35 +54,39 @@ def filter_chains(
     world: PyTree,
     inputs: PyTree,
     observations: PyTree,
-    keys: PRNGKeyArray,
+    chains: Chains,
     workers: int | None = None,
     memory_mb: float = 4000,
     label: str | None = None,
 ) -> FilterInfo:
-    """Filter once per key. The result's leading axes are (chain, step).
+    """Run every chain. The result's leading axes are (chain, step).
 
     One step is compiled, so neither the number of steps nor of chains causes a compilation.
     """
-    devices = jax.local_devices()
+    devices, count = jax.local_devices(), len(chains.key)
     frames = _unstacked((inputs, observations))
     placed = [jax.device_put((world, frames), device) for device in devices]
-    size = 1 if runtime.on_cpu() else _batch_size(spec, world, memory_mb, -(-len(keys) // len(devices)))
-    batches = np.resize(np.asarray(keys), (-(-len(keys) // size), size, 2))
+    size = 1 if runtime.on_cpu() else _batch_size(spec, world, chains, memory_mb, len(devices))
 
     def run(number: int) -> FilterInfo:
+        members = np.arange(number * size, (number + 1) * size) % count
+        batch = jax.tree.map(lambda leaf: leaf[members], chains)
         world, frames = placed[number % len(devices)]
-        keys, state = _init(spec, world, jax.device_put(batches[number], devices[number % len(devices)]))
+        batch, state = _init(spec, world, jax.device_put(batch, devices[number % len(devices)]))
         infos = []
         for frame in frames:
-            keys, state, info = _step(spec, world, keys, state, frame)
+            batch, state, info = _step(spec, world, batch, state, frame)
             infos.append(jax.device_get(info))
         return jax.tree.map(lambda *steps: np.stack(steps, 1), *infos)
 
-    results = thread_map(run, range(len(batches)), workers if runtime.on_cpu() else len(devices), label)
-    info = jax.tree.map(lambda *parts: np.concatenate(parts)[: len(keys)], *results)
+    threads = workers if runtime.on_cpu() else len(devices)
+    results = thread_map(run, range(-(-count // size)), threads, label)
+    info = jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
     if not np.isfinite(info.log_evidence).all():
         step = np.argmax(~np.isfinite(info.log_evidence).all(0))
-        raise SimulationError(f"Every particle of a chain diverged at step {step}. Check the scene and the priors.")
+        raise SimulationError(
+            f"Every particle of a chain diverged at step {step}. Check the scene and the priors."
+        )
     return info
 
 
@@ -81,24 +98,29 @@ def lineage(info: FilterInfo, chain: int) -> PyTree:
     return jax.tree.map(lambda leaf: leaf[chain, np.arange(len(path)), path[::-1]], info.summary)
 
 
-def _init_batch(spec: Filter, world: PyTree, keys: PRNGKeyArray) -> tuple[PRNGKeyArray, FilterState]:
-    def init(key: PRNGKeyArray) -> tuple[PRNGKeyArray, FilterState]:
-        key, used = jax.random.split(key)
-        return key, filter_init(used, spec.program(world), spec.particles)
+def _init_batch(spec: Filter, world: PyTree, chains: Chains) -> tuple[Chains, FilterState]:
+    def init(chain: Chains) -> tuple[Chains, FilterState]:
+        key, used = jax.random.split(chain.key)
+        program = spec.program(world, *chain.arguments)
+        return chain._replace(key=key), filter_init(used, program, spec.particles)
 
-    return jax.vmap(init)(keys)
+    return jax.vmap(init)(chains)
 
 
 def _step_batch(
-    spec: Filter, world: PyTree, keys: PRNGKeyArray, states: FilterState, frame: PyTree
-) -> tuple[PRNGKeyArray, FilterState, FilterInfo]:
-    program, resampler = spec.program(world), when_degenerate(systematic, spec.resample_below)
+    spec: Filter, world: PyTree, chains: Chains, states: FilterState, frame: PyTree
+) -> tuple[Chains, FilterState, FilterInfo]:
+    resampler = when_degenerate(systematic, spec.resample_below)
 
-    def step(chain: tuple[PRNGKeyArray, FilterState]) -> Any:
-        key, used = jax.random.split(chain[0])
-        return key, *filter_step(used, chain[1], frame, program, resampler, spec.summarise)
+    def step(item: tuple[Chains, FilterState]) -> tuple[Chains, FilterState, FilterInfo]:
+        chain, state = item
+        key, used = jax.random.split(chain.key)
+        program = spec.program(world, *chain.arguments)
+        return chain._replace(key=key), *filter_step(
+            used, state, frame, program, resampler, spec.summarise
+        )
 
-    return map_particles(step, (keys, states))
+    return map_particles(step, (chains, states))
 
 
 _init = runtime.compiled(_init_batch)
@@ -110,9 +132,11 @@ def _unstacked(tree: PyTree) -> list[PyTree]:
     return [structure.unflatten(step) for step in zip(*leaves, strict=True)]
 
 
-def _batch_size(spec: Filter, world: PyTree, memory_mb: float, wanted: int) -> int:
+def _batch_size(spec: Filter, world: PyTree, chains: Chains, memory_mb: float, devices: int) -> int:
     """Chains that an accelerator runs at once: a power of two, so that few sizes are compiled."""
-    state = jax.eval_shape(_init_batch, spec, world, chain_keys(0, 1))
-    chain_bytes = _WORKING_COPIES * sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
-    fits = max(1, int(memory_mb * 2**20 / chain_bytes))
+    with runtime.TRACING:
+        _, states = jax.eval_shape(_init_batch, spec, world, chains)
+    total = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(states))
+    fits = max(1, int(len(chains.key) * memory_mb * 2**20 / (_WORKING_COPIES * total)))
+    wanted = -(-len(chains.key) // devices)
     return min(1 << (fits.bit_length() - 1), 1 << (wanted - 1).bit_length())

@@ -1,4 +1,4 @@
-"""A pinhole camera with OpenCV's axes: x right, y down, z forward; pixel centres at whole numbers."""
+"""A pinhole camera as in OpenCV: x right, y down, z forward, pixel centres at whole numbers."""
 
 from typing import Annotated, Self
 
@@ -42,17 +42,14 @@ class Camera(Record):
         return self.resized(max(1, round(self.height * scale)), max(1, round(self.width * scale)))
 
     def strided(self, stride: int) -> Self:
-        """The camera whose image is `image[self.pixels(stride)]`."""
-        rows, cols = (range(side)[part] for side, part in zip(self.shape, self.pixels(stride), strict=True))
+        """The camera whose image is `image[strided_pixels(shape, stride)]`."""
+        rows, cols = (
+            range(side)[part]
+            for side, part in zip(self.shape, strided_pixels(self.shape, stride), strict=True)
+        )
         focal = {"fx": self.fx / stride, "fy": self.fy / stride}
         centre = {"cx": (self.cx - cols[0]) / stride, "cy": (self.cy - rows[0]) / stride}
         return self.model_copy(update={"width": len(cols), "height": len(rows), **focal, **centre})
-
-    def pixels(self, stride: int) -> tuple[slice, ...]:
-        return tuple(slice((side - 1) % stride // 2, None, stride) for side in self.shape)
-
-    def stride_for(self, longer_side: int) -> int:
-        return max(1, round(max(self.shape) / longer_side))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -63,3 +60,12 @@ class Camera(Record):
         """Maps (x, y, z, 1) to (column x depth, row x depth, depth)."""
         intrinsics = np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
         return intrinsics @ np.array(self.world_to_camera)
+
+
+def strided_pixels(shape: tuple[int, ...], stride: int) -> tuple[slice, ...]:
+    """Every `stride`-th row and column, centred in the image."""
+    return tuple(slice((side - 1) % stride // 2, None, stride) for side in shape)
+
+
+def stride_for(shape: tuple[int, ...], longer_side: int) -> int:
+    return max(1, round(max(shape) / longer_side))

@@ -38,7 +38,7 @@ def rasterise(
     """
     height, width = shape
     _, rows, cols = vertices.shape
-    points = jax.lax.stop_gradient(vertices).reshape(3, -1)
+    points, projection = stored(jax.lax.stop_gradient((vertices.reshape(3, -1), projection)))
     seen = stored((transform(projection[:, :3], points) + projection[:, 3:]).astype(jnp.float32))
     nearness = stored(1 / seen[2])
     count = (rows - 1) * cols - 1
@@ -64,7 +64,9 @@ def rasterise(
             du, dv = u - us[origin], v - vs[origin]
             a, b = uu * du + uv * dv, vu * du + vv * dv
             inside = (a >= -_OVERLAP) & (b >= -_OVERLAP) & (a + b <= 1 + _OVERLAP)
-            values = [f[origin] + a * (f[first] - f[origin]) + b * (f[second] - f[origin]) for f in fields]
+            values = [
+                f[origin] + a * (f[first] - f[origin]) + b * (f[second] - f[origin]) for f in fields
+            ]
             keys.append(jnp.where(inside, _packed(*values), 0))
         live = index < pixels
         key = stored(jnp.where(live, jnp.maximum(*keys), 0))

@@ -10,7 +10,9 @@ FULL_SCALE = 255.0
 
 def depth_field(depths: Float[Array, "4 y x"]) -> Float[Array, "y x"]:
     """Scale each frame to 0..255, sum them with weights, and scale the sum."""
-    total = sum(weight * _scaled(depth) for weight, depth in zip(FRAME_WEIGHTS, depths, strict=True))
+    total = sum(
+        weight * _scaled(depth) for weight, depth in zip(FRAME_WEIGHTS, depths, strict=True)
+    )
     return _scaled(jnp.asarray(total))
 
 

@@ -37,7 +37,10 @@ class Belief(NamedTuple):
 
     def drift(self, value: ArrayLike) -> dist.Distribution:
         odds = jnp.array([1 - self.jump_probability, self.jump_probability])
-        moves = [dist.TruncatedNormal(value, scale, low=self.low, high=self.high) for scale in (self.step, self.jump)]
+        moves = [
+            dist.TruncatedNormal(value, scale, low=self.low, high=self.high)
+            for scale in (self.step, self.jump)
+        ]
         return dist.MixtureGeneral(dist.Categorical(odds), moves, support=self.prior().support)
 
 
@@ -69,9 +72,18 @@ def cloth_program(world: ClothWorld) -> Program:
 
     def init() -> WorldState:
         count = len(world.stages)
-        scene = numpyro.sample("scene", dist.Categorical(jnp.full(count, 1 / count))) if count > 1 else 0
-        parameters = {name: numpyro.sample(f"initial_{name}", world.beliefs[name].prior()) for name in PARAMETERS}
-        cloth = jax.tree.map(lambda *leaves: jnp.stack(leaves)[scene], *(stage.initial for stage in world.stages))
+        scene = (
+            numpyro.sample("scene", dist.Categorical(jnp.full(count, 1 / count)))
+            if count > 1
+            else 0
+        )
+        parameters = {
+            name: numpyro.sample(f"initial_{name}", world.beliefs[name].prior())
+            for name in PARAMETERS
+        }
+        cloth = jax.tree.map(
+            lambda *leaves: jnp.stack(leaves)[scene], *(stage.initial for stage in world.stages)
+        )
         return WorldState(parameters, jnp.asarray(scene), cloth, jnp.array(False))
 
     def step(state: WorldState, inputs: Inputs, field: Float[Array, "y x"] | None) -> WorldState:
@@ -79,10 +91,16 @@ def cloth_program(world: ClothWorld) -> Program:
         for name in PARAMETERS:
             value = state.parameters[name]
             # The first field is predicted from the prior's draw itself.
-            parameters[name] = jnp.where(state.started, numpyro.sample(name, world.beliefs[name].drift(value)), value)
+            parameters[name] = jnp.where(
+                state.started, numpyro.sample(name, world.beliefs[name].drift(value)), value
+            )
         cloth, vertices = advance(world, state.scene, parameters, state.cloth, inputs.drives)
-        predicted = predicted_field(vertices, jnp.stack(world.projections)[state.scene], inputs.observed)
-        pixels = dist.Normal(predicted, world.noise, validate_args=False).mask(inputs.observed.any(0))
+        predicted = predicted_field(
+            vertices, jnp.stack(world.projections)[state.scene], inputs.observed
+        )
+        pixels = dist.Normal(predicted, world.noise, validate_args=False).mask(
+            inputs.observed.any(0)
+        )
         numpyro.sample("depth_field", pixels.to_event(2), obs=field)
         return WorldState(parameters, state.scene, cloth, jnp.array(True))
 
@@ -90,7 +108,11 @@ def cloth_program(world: ClothWorld) -> Program:
 
 
 def advance(
-    world: ClothWorld, scene: ArrayLike, parameters: Parameters, cloth: ClothState, drives: tuple[Drive, ...]
+    world: ClothWorld,
+    scene: ArrayLike,
+    parameters: Parameters,
+    cloth: ClothState,
+    drives: tuple[Drive, ...],
 ) -> tuple[ClothState, Float[Array, "frame 3 row col"]]:
     """Run the cloth through the frames of its scene's drive."""
 
@@ -99,7 +121,9 @@ def advance(
         final, (vertices, _) = physics.rollout(stage, drive, material, parameters["wind"], cloth)
         return final, vertices
 
-    return jax.lax.switch(scene, [partial(run, *pair) for pair in zip(world.stages, drives, strict=True)])
+    return jax.lax.switch(
+        scene, [partial(run, *pair) for pair in zip(world.stages, drives, strict=True)]
+    )
 
 
 def predicted_field(
@@ -126,11 +150,16 @@ def build_world(
     steps = -(-len(depth) // FRAMES_PER_FIELD)
     frames = steps * FRAMES_PER_FIELD
     padded = np.pad(depth, ((0, frames - len(depth)), (0, 0), (0, 0)), constant_values=np.nan)
-    built = [build_stage(scene.model_copy(update={"frames": frames}), grid, solver) for scene in scenes]
+    built = [
+        build_stage(scene.model_copy(update={"frames": frames}), grid, solver) for scene in scenes
+    ]
     stages, drives = zip(*built, strict=True)
     drives, windows = jax.tree.map(
-        lambda leaf: np.reshape(np.asarray(leaf), (steps, FRAMES_PER_FIELD, *leaf.shape[1:])), (drives, padded)
+        lambda leaf: np.reshape(np.asarray(leaf), (steps, FRAMES_PER_FIELD, *leaf.shape[1:])),
+        (drives, padded),
     )
     world = ClothWorld(stages, tuple(scene.camera.projection for scene in scenes), beliefs, noise)
     fields = jax.lax.map(depth_field, np.nan_to_num(windows))
-    return jax.device_put(jax.tree.map(np.asarray, (world, Inputs(drives, ~np.isnan(windows)), fields)))
+    return jax.device_put(
+        jax.tree.map(np.asarray, (world, Inputs(drives, ~np.isnan(windows)), fields))
+    )

@@ -1,0 +1,100 @@
+"""How well a target's posterior explains a test clip (Woven's Eq. 2), by two estimators.
+
+The queried parameter comes from the target's posterior. The others come from it with probability
+`mixture`, and otherwise from their prior.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+from jaxtyping import Array, ArrayLike, Bool, Float, PyTree
+from numpyro import handlers
+from scipy.special import ndtr
+
+from woven_jax.inference.program import Program
+
+# Equally weighted draws of each parameter, along the last axis.
+Draws = Mapping[str, Float[np.ndarray, "*batch draw"]]
+
+
+class Hypothesis(NamedTuple):
+    """What a predictive chain takes over from the target."""
+
+    draws: Draws
+    queried: Mapping[str, Bool[Array, ""]]
+    mixture: ArrayLike
+
+
+def predictive_program(program: Program, hypothesis: Hypothesis) -> Program:
+    """A program whose evidence is P(test | target); the queried parameter does not drift.
+
+    `program` must draw each parameter at the site `initial_<name>`, and may move it at `<name>`.
+    """
+    names = list(hypothesis.draws)
+
+    def init() -> PyTree:
+        mix_key, *draw_keys = jax.random.split(numpyro.prng_key(), 3)
+        inherits = jax.random.bernoulli(mix_key, hypothesis.mixture)
+        start = {}
+        for name, draws in hypothesis.draws.items():
+            # The other parameters share a key, so they come from one draw and keep their trade-offs.
+            queried, other = (jax.random.choice(key, jnp.asarray(draws)) for key in draw_keys)
+            start[name] = jnp.where(hypothesis.queried[name], queried, other)
+        forced = {
+            f"initial_{name}": (hypothesis.queried[name] | inherits, start[name]) for name in names
+        }
+        return _forcing(program.init, forced)(), start
+
+    def step(state: PyTree, inputs: PyTree, observation: PyTree) -> PyTree:
+        inner, start = state
+        forced = {name: (hypothesis.queried[name], start[name]) for name in names}
+        return _forcing(program.step, forced)(inner, inputs, observation), start
+
+    return Program(init, step)
+
+
+def log_overlap(
+    target: Draws,
+    test: Draws,
+    queried: str,
+    bounds: Mapping[str, tuple[float, float]],
+    kernel_width: float,
+    mixture: float | np.ndarray,
+) -> Float[np.ndarray, "*batch"]:
+    """log P(test | target) / P(test), from each clip's own posterior under uniform priors.
+
+    By Bayes' rule this is the test posterior's mean of the target's density over the prior's.
+    That density is a kernel estimate, `kernel_width` of each prior's range wide.
+    """
+
+    def kernel(name: str) -> np.ndarray:
+        low, high = bounds[name]
+        centres, points = (
+            (draws[name] - low) / (high - low) / kernel_width for draws in (target, test)
+        )
+        inside = ndtr(1 / kernel_width - centres) - ndtr(-centres)
+        bell = np.exp(-0.5 * (points[..., None] - centres[..., None, :]) ** 2)
+        return bell / (np.sqrt(2 * np.pi) * kernel_width * inside[..., None, :])
+
+    others = np.prod([kernel(name) for name in bounds if name != queried], axis=0).mean(-1)
+    weight = np.asarray(mixture)[..., None]
+    ratio = kernel(queried).mean(-1) * (weight * others + 1 - weight)
+    return np.log(np.maximum(ratio.mean(-1), np.finfo(float).tiny))
+
+
+def _forcing(
+    function: Callable[..., PyTree], forced: Mapping[str, tuple[Array, Array]]
+) -> Callable[..., PyTree]:
+    """Each named site takes the given value if its condition holds, and is sampled otherwise."""
+    keys = dict(zip(forced, jax.random.split(numpyro.prng_key(), len(forced)), strict=True))
+
+    def choose(site: dict[str, Any]) -> Array | None:
+        if site.get("name") not in forced:
+            return None
+        return jnp.where(*forced[site["name"]], site["fn"].sample(keys[site["name"]]))
+
+    return handlers.substitute(function, substitute_fn=choose)

@@ -1,0 +1,143 @@
+"""Woven: a particle filter that watches depth video through a cloth simulator."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import jax
+import numpy as np
+from jaxtyping import Array
+from numpyro import handlers
+from pydantic import Field, model_validator
+
+from woven_jax.cloth.scene import Scene
+from woven_jax.cloth.stage import GridSize, Solver
+from woven_jax.files.plain_data import settings
+from woven_jax.files.recording import Recording, load_recording
+from woven_jax.inference.chains import Chains, Filter, filter_chains
+from woven_jax.inference.filter import FilterInfo
+from woven_jax.inference.program import Program, run_weighted
+from woven_jax.observers.viewing import Viewing, view
+from woven_jax.records import Record
+from woven_jax.runtime import compiled
+from woven_jax.worlds.cloth import (
+    PARAMETERS,
+    Belief,
+    ClothWorld,
+    Inputs,
+    WorldState,
+    build_world,
+    cloth_program,
+)
+
+
+class BeliefSettings(Record):
+    low: float = Field(ge=0)
+    high: float = Field(le=100)
+    step: float = Field(gt=0)
+    jump: float = Field(gt=0)
+    jump_probability: float = Field(gt=0, lt=1)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError("low must be below high")
+        return self
+
+
+class Beliefs(Record):
+    stiffness: BeliefSettings
+    inverse_mass: BeliefSettings
+    wind: BeliefSettings
+
+    @model_validator(mode="after")
+    def _positive(self) -> Self:
+        if min(self.stiffness.low, self.inverse_mass.low) <= 0:
+            raise ValueError("low must be above 0 for stiffness and inverse_mass")
+        return self
+
+
+class WovenSettings(Record):
+    name: Literal["woven"]
+    chains: int = Field(ge=1, le=10_000)
+    particles: int = Field(ge=1, le=10_000)
+    noise: float = Field(ge=1e-3, le=1e9)
+    resample_below: float = Field(ge=0, le=1)
+    grid: GridSize
+    image_size: int = Field(ge=8, le=1024)
+    tick_rate: float = Field(ge=1, le=10_000)
+    max_substeps: Annotated[int, Field(ge=1)] | None
+    self_collision: bool
+    memory_mb: float = Field(gt=0)
+    beliefs: Beliefs
+
+    @classmethod
+    def load(cls, **overrides: Any) -> Self:
+        """`conf/inference/woven.yaml`, with some settings replaced."""
+        return settings(cls, "inference/woven", overrides)
+
+
+@dataclass(frozen=True)
+class Watching:
+    """An observer's world, set up for one clip."""
+
+    viewing: Viewing
+    settings: WovenSettings
+    world: ClothWorld
+    inputs: Inputs
+    fields: Array
+
+    @property
+    def program(self) -> Program:
+        return cloth_program(self.world)
+
+    def filter(
+        self, chains: Chains, workers: int | None = None, label: str | None = None
+    ) -> FilterInfo:
+        chosen = self.settings
+        spec = Filter(cloth_program, _summary, chosen.particles, chosen.resample_below)
+        return filter_chains(
+            spec, self.world, self.inputs, self.fields, chains, workers, chosen.memory_mb, label
+        )
+
+    def log_likelihood(self, stiffness: float, inverse_mass: float, wind: float = 3.0) -> float:
+        """Of the clip, in its first scene, for parameters that do not drift."""
+        values = dict(zip(PARAMETERS, (stiffness, inverse_mass, wind), strict=True))
+        steps = _fixed_log_likelihood(
+            self.world, self.inputs, self.fields, jax.tree.map(np.float32, values)
+        )
+        return float(np.sum(steps, dtype=float))
+
+
+def watch(
+    recording: Recording | np.ndarray | Path | str,
+    scene: Scene | Path | str | None = None,
+    wind_table: Path | str | None = None,
+    **inference: Any,
+) -> Watching:
+    """Set up Woven's world for a recording. `inference` overrides `conf/inference/woven.yaml`."""
+    chosen = WovenSettings.load(**inference)
+    viewing = view(load_recording(recording), scene, chosen.image_size, wind_table)
+    beliefs = {name: Belief(**belief) for name, belief in chosen.beliefs.model_dump().items()}
+    solver = Solver(
+        chosen.tick_rate, None, chosen.max_substeps or Solver.max_substeps, chosen.self_collision
+    )
+    built = build_world(viewing.scenes, viewing.depth, beliefs, chosen.noise, chosen.grid, solver)
+    return Watching(viewing, chosen, *built)
+
+
+def _summary(state: WorldState) -> dict[str, Array]:
+    return {**state.parameters, "scene": state.scene}
+
+
+@compiled
+def _fixed_log_likelihood(
+    world: ClothWorld, inputs: Inputs, fields: Array, values: dict[str, Array]
+) -> Array:
+    sites = {"scene": 0, **values, **{f"initial_{name}": value for name, value in values.items()}}
+    init, step = (handlers.substitute(part, sites) for part in cloth_program(world))
+    key = jax.random.key(0)
+    first = run_weighted(init, key)[0]
+    return jax.lax.scan(
+        lambda state, frame: run_weighted(step, key, state, *frame), first, (inputs, fields)
+    )[1]

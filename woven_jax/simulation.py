@@ -1,0 +1,133 @@
+"""Simulate a cloth scene, and record it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import jax
+import numpy as np
+from pydantic import Field
+from tqdm import tqdm
+
+from woven_jax.cloth.free_box import BoxState
+from woven_jax.cloth.scene import MAX_FRAMES, Scene
+from woven_jax.cloth.stage import GridSize, Solver, build_stage, grid_for
+from woven_jax.cloth.step import rollout
+from woven_jax.errors import InputError, SimulationError
+from woven_jax.files.plain_data import settings, validated
+from woven_jax.files.recording import Clip, write_recording
+from woven_jax.files.scene_file import load_scene
+from woven_jax.files.video import write_video
+from woven_jax.records import Record
+from woven_jax.runtime import compiled
+from woven_jax.sensors.camera import Side
+from woven_jax.sensors.film import Vertices, colour_frames, depth_frames
+from woven_jax.worlds.cloth_material import paper_material
+
+MAX_VERTEX_FRAMES = 3 * 10**8
+_FRAMES_PER_CALL = 10
+_rollout = compiled(rollout)
+
+
+class ClothSettings(Record):
+    stiffness: float = Field(ge=1e-4, le=100)
+    inverse_mass: float = Field(ge=1e-3, le=100)
+    grid: GridSize
+    self_collision: bool
+    tick_rate: float = Field(ge=1, le=10_000)
+
+
+class _Clip(Record):
+    wind: Annotated[float, Field(ge=0, le=100)] | None
+    frames: Annotated[int, Field(ge=1, le=MAX_FRAMES)] | None
+    resolution: Side | None
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """A simulated clip. It is a `Recording` whose depth is rendered when asked for."""
+
+    scene: Scene
+    vertices: Vertices
+    box: BoxState
+    truth: dict[str, float]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.vertices), *self.scene.camera.shape
+
+    def sampled(self, stride: int = 1) -> Clip:
+        return np.stack(list(depth_frames(self.vertices, self.scene.camera.strided(stride))))
+
+    def save(self, path: Path | str, overwrite: bool = False) -> None:
+        depth = (frame[None] for frame in depth_frames(self.vertices, self.scene.camera))
+        write_recording(path, self.scene, depth, self.vertices, self.truth, overwrite)
+
+    def save_video(
+        self, path: Path | str, size: int = 540, frame_rate: float = 30, overwrite: bool = False
+    ) -> None:
+        wind, camera = self.truth.get("wind", 0.0), self.scene.camera.fitted(size)
+        write_video(
+            path,
+            colour_frames(self.scene, self.vertices, self.box, wind, camera),
+            frame_rate,
+            overwrite,
+        )
+
+
+def simulate(
+    scene: Scene | Path | str = "wind",
+    *,
+    wind: float | None = None,
+    wind_table: Path | str | None = None,
+    frames: int | None = None,
+    resolution: int | None = None,
+    progress: bool = False,
+    **cloth: Any,
+) -> Simulation:
+    """Simulate a scene. `cloth` overrides that section of `conf/stimulus.yaml`."""
+    chosen = settings(ClothSettings, "stimulus", cloth, "cloth")
+    clip = validated(_Clip, {"wind": wind, "frames": frames, "resolution": resolution}, "simulate")
+    scene = load_scene(scene, wind_table)
+    if clip.wind and not scene.wind:
+        raise InputError(
+            f"The scene {scene.name} has no wind to scale. "
+            "Give it a wind table, or set no strength."
+        )
+    frames = clip.frames or scene.frames
+    if frames * grid_for(scene, chosen.grid).size > MAX_VERTEX_FRAMES:
+        raise InputError(
+            f"Frames x vertices exceeds the limit of {MAX_VERTEX_FRAMES:,}. "
+            "Lower frames or the grid."
+        )
+    camera = scene.camera.fitted(clip.resolution) if clip.resolution else scene.camera
+    scene = scene.model_copy(update={"frames": frames, "camera": camera})
+    truth = {"stiffness": chosen.stiffness, "inverse_mass": chosen.inverse_mass}
+    if scene.wind:
+        truth["wind"] = scene.wind.nominal_strength if clip.wind is None else clip.wind
+    return Simulation(scene, *_run(scene, chosen, truth.get("wind", 0.0), progress), truth)
+
+
+def _run(
+    scene: Scene, cloth: ClothSettings, wind: float, progress: bool
+) -> tuple[Vertices, BoxState]:
+    # Calls of one fixed length compile once, whatever the length of the clip.
+    starts = range(0, scene.frames, _FRAMES_PER_CALL)
+    padded = scene.model_copy(update={"frames": len(starts) * _FRAMES_PER_CALL})
+    solver = Solver(cloth.tick_rate, self_collision=cloth.self_collision)
+    stage, drive = build_stage(padded, cloth.grid, solver)
+    material = paper_material(cloth.stiffness, cloth.inverse_mass, stage.finish)
+    state, drive, parts = stage.initial, jax.device_get(drive), []
+    for start in tqdm(starts, "Simulating", disable=None if progress else True, leave=False):
+        window = jax.tree.map(
+            lambda leaf, start=start: leaf[start : start + _FRAMES_PER_CALL], drive
+        )
+        state, seen = _rollout(stage, window, material, wind, state)
+        parts.append(jax.device_get(seen))
+        if not np.isfinite(parts[-1][0]).all():
+            raise SimulationError(
+                f"The cloth diverged near frame {start}. "
+                "Raise cloth.tick_rate, or slow the pins, props and wind."
+            )
+    vertices, box = jax.tree.map(lambda *leaves: np.concatenate(leaves)[: scene.frames], *parts)
+    return np.moveaxis(vertices, 1, -1), box

@@ -1,0 +1,1 @@
+"""The cloth matching study of Bi et al. (2025)."""

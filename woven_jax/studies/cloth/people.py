@@ -1,0 +1,134 @@
+"""People's answers and the published models' results, from a data folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from woven_jax.errors import InputError
+from woven_jax.files.download import data_root, fetch
+from woven_jax.files.tables import read_table
+from woven_jax.studies.cloth.design import CELL, ROLES, STIMULI, stimulus_name
+
+FOLDER = "bi2025"
+TRIAL_FILES = {"stiffness": "parsed_questions_stiff.csv", "mass": "parsed_questions_mass.csv"}
+# Published tables, with their text columns and their number columns.
+_AGGREGATES = {
+    "cell_accuracy": (["task", "source"], [*CELL, "accuracy"]),
+    "embeddings": (["task", "source", "stimulus"], ["x", "y"]),
+    "summary": (["task", "source", "cell_r", "embedding_r", "trial_r"], ["accuracy"]),
+    "scene_subsets": (["task", "source", "excluded_scene", "cell_r"], ["accuracy"]),
+    "wind_regression": (["task", "source"], ["slope_difference"]),
+}
+
+
+@dataclass(frozen=True)
+class People:
+    """`trials` has a row for each response, and is empty without trial-level files."""
+
+    trials: pd.DataFrame
+    aggregates: dict[str, pd.DataFrame]
+
+    def published(self, table: str, task: str, source: str) -> pd.DataFrame | None:
+        rows = self.aggregates.get(table)
+        if rows is None:
+            return None
+        rows = rows[(rows["task"] == task) & (rows["source"] == source)]
+        return rows if len(rows) else None
+
+    def cells(self, task: str, source: str = "human") -> pd.DataFrame | None:
+        """Published accuracies, as one row with a column for each cell."""
+        rows = self.published("cell_accuracy", task, source)
+        return None if rows is None else rows.set_index(CELL)[["accuracy"]].T
+
+    def embedding(self, task: str, source: str = "human") -> pd.DataFrame | None:
+        rows = self.published("embeddings", task, source)
+        return None if rows is None else rows.set_index("stimulus").loc[STIMULI.index, ["x", "y"]]
+
+
+def load_people(data: Path | str | None) -> People:
+    """Read whatever `data`, or its `bi2025` folder, holds. None looks among the downloads."""
+    root = data_root() if data is None else Path(data)
+    folder = root / FOLDER if (root / FOLDER).is_dir() else root
+    aggregates = {
+        name: read_table(folder / f"{name}.csv", *columns)
+        for name, columns in _AGGREGATES.items()
+        if (folder / f"{name}.csv").is_file()
+    }
+    if "embeddings" in aggregates:
+        table = aggregates["embeddings"]
+        table["stimulus"] = _stimuli(table["stimulus"], folder / "embeddings.csv")
+    trials = [
+        _read_trials(folder / name, task)
+        for task, name in TRIAL_FILES.items()
+        if (folder / name).is_file()
+    ]
+    if data is not None and not aggregates and not trials:
+        raise InputError(
+            f"data={data} holds no cloth data. It needs cell_accuracy.csv or {TRIAL_FILES['stiffness']}, "
+            f"directly or in a folder named {FOLDER}."
+        )
+    columns = ["task", "participant", "trial", *ROLES, "correct"]
+    return People(
+        pd.concat(trials, ignore_index=True) if trials else pd.DataFrame(columns=columns),
+        aggregates,
+    )
+
+
+def download(urls: Mapping[str, str], data: Path | str | None) -> Path:
+    """Fetch each task's trial-level file, and check that it can be read."""
+    folder = (data_root() if data is None else Path(data)) / FOLDER
+    for task, url in urls.items():
+        path = folder / TRIAL_FILES[task]
+        existed = path.exists()
+        try:
+            _read_trials(fetch(url, path, sha256=None), task)
+        except InputError:
+            if not existed:
+                path.unlink(missing_ok=True)
+            raise
+    return folder
+
+
+def _read_trials(path: Path, task: str) -> pd.DataFrame:
+    table = read_table(path, ["subject", "trial", "target", "match", "distract"], ["human_acc"])
+    table = table.rename(
+        columns={"subject": "participant", "distract": "distractor", "human_acc": "correct"}
+    )
+    # The published files repeat each response once for each model iteration.
+    table = table[["participant", "trial", *ROLES, "correct"]].drop_duplicates()
+    table = table.assign(task=task, **{role: _stimuli(table[role], path) for role in ROLES})
+    queried = "stiffness" if task == "stiffness" else "inverse_mass"
+    target, match, distractor = (STIMULI.loc[table[role], queried].to_numpy() for role in ROLES)
+    scenes = pd.DataFrame({role: STIMULI.loc[table[role], "scene"].to_numpy() for role in ROLES})
+    faults = {
+        "human_acc must be 0 or 1": ~table["correct"].isin([0, 1]),
+        "subject and trial repeat an earlier row that has other values": table.duplicated(
+            ["participant", "trial"]
+        ),
+        f"the match must have the target's {queried}, and the distractor another": (target != match)
+        | (target == distractor),
+        "the three videos must be of three different scenes": scenes.nunique(axis=1).to_numpy() < 3,
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise InputError(f"{path}, line {table.index[rows][0]}: {fault}.")
+    return table.astype({"correct": int})
+
+
+def _stimuli(names: pd.Series, path: Path) -> pd.Series:
+    """This project's names for the authors', in which the ramp scene is called ball."""
+    known = {}
+    for line, name in names.drop_duplicates().items():
+        try:
+            scene, inverse_mass, stiffness = name.lower().replace("ball", "ramp").split("_")
+            known[name] = STIMULI.loc[
+                stimulus_name(scene, float(inverse_mass), float(stiffness))
+            ].name
+        except (ValueError, KeyError):
+            raise InputError(
+                f"{path}, line {line}: {name!r} is not one of the 80 stimuli. "
+                "Write scene_inversemass_stiffness, as in rotate_0.5_0.125."
+            ) from None
+    return names.map(known)
