@@ -8,6 +8,7 @@ _HOMES = {
     "simulate": "simulation",
     "infer": "observers.percept",
     "watch": "observers.woven",
+    "match": "observers.triad",
     "load_scene": "files.scene_file",
     "load_recording": "files.recording",
 }

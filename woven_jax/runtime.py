@@ -48,7 +48,7 @@ def compiled(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
 
 
 def _keep_compiled_code() -> None:
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(cache_root() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
         # The cache notes at the first compilation whether it has a folder.

@@ -1,5 +1,6 @@
 """Simulate a cloth scene, and record it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -59,6 +60,11 @@ class Simulation:
     def sampled(self, stride: int = 1) -> Clip:
         return np.stack(list(depth_frames(self.vertices, self.scene.camera.strided(stride))))
 
+    def colour(self, size: int = 540) -> Iterator[np.ndarray]:
+        """Shaded RGB frames, with the props."""
+        wind, camera = self.truth.get("wind", 0.0), self.scene.camera.fitted(size)
+        return colour_frames(self.scene, self.vertices, self.box, wind, camera)
+
     def save(self, path: Path | str, overwrite: bool = False) -> None:
         depth = (frame[None] for frame in depth_frames(self.vertices, self.scene.camera))
         write_recording(path, self.scene, depth, self.vertices, self.truth, overwrite)
@@ -66,13 +72,7 @@ class Simulation:
     def save_video(
         self, path: Path | str, size: int = 540, frame_rate: float = 30, overwrite: bool = False
     ) -> None:
-        wind, camera = self.truth.get("wind", 0.0), self.scene.camera.fitted(size)
-        write_video(
-            path,
-            colour_frames(self.scene, self.vertices, self.box, wind, camera),
-            frame_rate,
-            overwrite,
-        )
+        write_video(path, self.colour(size), frame_rate, overwrite)
 
 
 def simulate(

@@ -8,6 +8,7 @@ from jaxtyping import Array, Float
 
 Vectors = Float[Array, "3 *point"]
 Scalars = Float[Array, "*point"]
+Scalar = Float[Array, ""] | float
 Tree = TypeVar("Tree")
 
 # Added under square roots, so that their gradients stay finite at zero.

@@ -13,7 +13,7 @@ from woven_jax import runtime
 from woven_jax.errors import SimulationError
 from woven_jax.inference import chains
 from woven_jax.inference.arviz_output import filter_tree, pooled_ess, pooled_summary
-from woven_jax.inference.chains import Filter, numbered_chains, filter_chains, lineage
+from woven_jax.inference.chains import Filter, filter_chains, lineage, numbered_chains
 from woven_jax.inference.filter import run_filter
 from woven_jax.inference.program import Program
 
@@ -88,7 +88,8 @@ from woven_jax.inference import chains
 step, used = chains._step, set()
 chains._step = lambda *args: used.update(args[2].key.devices()) or step(*args)
 spec = chains.Filter(falling_point, abs, 50)
-info = chains.filter_chains(spec, 0.5, np.ones(3, bool), np.full(3, 9.0), chains.numbered_chains(0, 5))
+five = chains.numbered_chains(0, 5)
+info = chains.filter_chains(spec, 0.5, np.ones(3, bool), np.full(3, 9.0), five)
 print(len(used), *info.log_evidence.sum(1))
 """
     environment = {**os.environ, "JAX_NUM_CPU_DEVICES": "3", "JAX_PLATFORMS": "cpu"}

@@ -17,6 +17,8 @@ COMMANDS = {
     "predict": "Predict whether and where two rigid objects touch",
     "calibrate": "Fit an observer's settings to people's answers",
     "replicate": "Run a published study and draw its figures",
+    "stimuli": "Write the cloth study's 80 recordings, videos and trial lists",
+    "accuracy": "Score one setting of the cloth observer; calibrate sweeps this",
     "download": "Fetch a study's public data",
 }
 USAGE = "\n".join(

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float, Int
+from jaxtyping import Array, Float, Int
 
 from woven_jax.cloth.solids import Solid, surface, velocity_at
-from woven_jax.vectors import TINY, Scalars, Vectors, dot, norm, stored
+from woven_jax.vectors import TINY, Scalar, Scalars, Vectors, dot, norm, stored
 
 # A point that starts inside a solid leaves it no faster than this, so that it is not launched.
 MAX_ESCAPE_SPEED = 0.5
@@ -40,12 +40,12 @@ def nearest_planes(
     tethers: Sequence[Tether],
     x: Vectors,
     v: Vectors,
-    dt: ArrayLike,
-    clearance: ArrayLike = 0.0,
-    lip: ArrayLike = 0.0,
+    dt: Scalar,
+    clearance: Scalar = 0.0,
+    lip: Scalar = 0.0,
 ) -> Planes:
     """The plane of the solid or tether to which each point will be closest after `dt`."""
-    options = []
+    options: list[tuple[Scalars, Vectors, Vectors]] = []
     if count := len(solids.radius):
         gaps, normals = jax.vmap(surface, (0, None, None))(solids, x, lip)
         velocities = stored(jax.vmap(velocity_at, (0, None))(solids, x))
@@ -77,20 +77,21 @@ def contact_response(
     planes: Planes,
     x: Vectors,
     v: Vectors,
-    time: ArrayLike,
-    h: ArrayLike,
-    static: ArrayLike,
-    dynamic: ArrayLike,
+    time: Scalar,
+    h: Scalar,
+    static: Scalar,
+    dynamic: Scalar,
 ) -> Vectors:
     """The change of velocity that keeps x + h v out of the planes, with friction."""
     gap = dot(planes.normal, x) - planes.offset - time * planes.advance
     normal_speed = stored(dot(planes.normal, v) - planes.advance)
     push = stored(jnp.maximum(jnp.minimum(-gap * (1 / h), MAX_ESCAPE_SPEED) - normal_speed, 0))
-    relative = v - planes.velocity
-    sliding = jnp.maximum(dot(relative, relative) - normal_speed**2, TINY)
+    # By component, or XLA would write the relative velocity out in a pass of its own.
+    speed_squared = sum((v[axis] - planes.velocity[axis]) ** 2 for axis in range(3))
+    sliding = jnp.maximum(speed_squared - normal_speed**2, TINY)
     grip = jnp.where(planes.source == TETHER, 0, push) * jax.lax.rsqrt(sliding)
     lost = stored(jnp.where(static * grip >= 1, 1, dynamic * grip))
-    return (push + lost * normal_speed) * planes.normal - lost * relative
+    return (push + lost * normal_speed) * planes.normal - lost * (v - planes.velocity)
 
 
 def _index_of_least(values: Sequence[Scalars]) -> Int[Array, "*point"]:

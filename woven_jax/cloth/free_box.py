@@ -6,11 +6,11 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import Array, Float
 
 from woven_jax.cloth.contact import contact_response, nearest_planes
 from woven_jax.cloth.solids import Solid
-from woven_jax.vectors import Scalars, Vectors, cross, dot, transform
+from woven_jax.vectors import Scalar, Scalars, Vectors, cross, dot, transform
 
 Vector = Float[Array, "3"]
 Matrix = Float[Array, "3 3"]
@@ -21,8 +21,8 @@ _CORNER_ITERATIONS = 2
 
 class Box(NamedTuple):
     half_size: Vector
-    mass: Float[Array, ""]
-    friction: Float[Array, ""]
+    mass: Scalar
+    friction: Scalar
 
 
 class BoxState(NamedTuple):
@@ -37,7 +37,7 @@ def as_solid(box: Box, state: BoxState) -> Solid:
     return Solid(box.half_size, jnp.zeros(()), state.centre, state.rotation, state.velocity, spin)
 
 
-def rest_on_props(box: Box, state: BoxState, props: Solid, dt: ArrayLike) -> BoxState:
+def rest_on_props(box: Box, state: BoxState, props: Solid, dt: Scalar) -> BoxState:
     """Keep the eight corners out of the props."""
     arms = _product(state.rotation, box.half_size[:, None] * _CORNERS)
     corners = state.centre[:, None] + arms
@@ -59,7 +59,7 @@ def rest_on_props(box: Box, state: BoxState, props: Solid, dt: ArrayLike) -> Box
     return state
 
 
-def drift(box: Box, state: BoxState, dt: ArrayLike) -> BoxState:
+def drift(box: Box, state: BoxState, dt: Scalar) -> BoxState:
     """Move for `dt`, keeping the angular momentum."""
     # Cayley's map gives an exact rotation without trigonometry.
     half = 0.5 * dt * state.angular_velocity

@@ -47,12 +47,12 @@ class Grid:
         """An array with a halo, with new values at the vertices."""
         return jax.lax.dynamic_update_slice_in_dim(array, values, self.halo, axis=-1)
 
-    def flat(self, values: np.ndarray, halo: bool = False, fill: float = 0) -> np.ndarray:
+    def flat(self, values: np.ndarray, halo: bool = False, fill: float = 0) -> Array:
         """Lay out `(..., rows, cols)` values."""
         flat = values.reshape(*values.shape[:-2], self.rows * self.cols)
         ends = self.halo * halo
         padding = [(0, 0)] * (flat.ndim - 1) + [(ends, ends + self.size - flat.shape[-1])]
-        return np.pad(flat, padding, constant_values=fill)
+        return jax.device_put(np.pad(flat, padding, constant_values=fill))
 
     def vertices(self, positions: Float[Array, "3 slot"]) -> Float[Array, "3 row col"]:
         """Positions with a halo, as a grid."""

@@ -192,7 +192,7 @@ class Cloth(Record):
 
 
 class Air(Record):
-    """Force per area at velocity u and normal n: -drag |u.n| u - (pressure |u.n| + viscous) u.n n"""
+    """Force per area, for flow u and normal n: -drag |u.n| u - (pressure |u.n| + viscous) u.n n"""
 
     drag: float = Field(0.15, ge=0, le=100)  # kg/m^3
     pressure: float = Field(0.45, ge=0, le=100)  # kg/m^3

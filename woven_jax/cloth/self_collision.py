@@ -9,10 +9,10 @@ from itertools import product
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Int
+from jaxtyping import Array, Int
 
 from woven_jax.cloth.sheet import Sheet
-from woven_jax.vectors import Scalars, Vectors, dot, stored
+from woven_jax.vectors import Scalar, Scalars, Vectors, dot, stored
 
 Indices = Int[Array, " vertex"]
 
@@ -29,8 +29,8 @@ def separate_layers(
     v: Vectors,
     normal: Vectors,
     free: Scalars,
-    thickness: ArrayLike,
-    dt: ArrayLike,
+    thickness: Scalar,
+    dt: Scalar,
 ) -> Vectors:
     """Velocities after the layers have pushed each other; momentum is conserved."""
     spacing = sheet.spacing
@@ -56,7 +56,7 @@ def separate_layers(
     return v
 
 
-def _hashed_partner(sheet: Sheet, points: Array, cell: ArrayLike) -> Indices:
+def _hashed_partner(sheet: Sheet, points: Array, cell: Scalar) -> Indices:
     """A nearby vertex of another layer, or the vertex itself.
 
     A cell remembers only its first and last vertex. If two layers share it, at least one of them

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import Array, Float
 
 from woven_jax.cloth.grid import Grid
-from woven_jax.vectors import cross, dot, norm, stored, unit
+from woven_jax.vectors import Scalar, cross, dot, norm, stored, unit
 
 # A spring's tension takes this share of its strain from each of its two neighbours in line. Long
 # waves do not notice; the shortest soften, which nearly doubles the stable time step.
@@ -26,20 +26,20 @@ Positions = Float[Array, "3 slot"]
 
 
 class Material(NamedTuple):
-    stretch: ArrayLike  # N/m
-    shear: ArrayLike  # N/m
-    bend: ArrayLike  # N m
-    density: ArrayLike  # kg/m^2
-    static_friction: ArrayLike
-    dynamic_friction: ArrayLike
-    damping: ArrayLike  # 1/s, of all motion
-    viscosity: ArrayLike  # m^2/s, of motion within the cloth
+    stretch: Scalar  # N/m
+    shear: Scalar  # N/m
+    bend: Scalar  # N m
+    density: Scalar  # kg/m^2
+    static_friction: Scalar
+    dynamic_friction: Scalar
+    damping: Scalar  # 1/s, of all motion
+    viscosity: Scalar  # m^2/s, of motion within the cloth
 
 
 class Threads(NamedTuple):
     """The springs along one axis of the grid, each stored at its first vertex."""
 
-    spacing: Float[Array, ""]
+    spacing: Scalar
     present: Slots
     conductance: Slots  # breadth over length
     own: Slots  # force per length, per unit of its own strain
@@ -58,8 +58,8 @@ class Sheet(NamedTuple):
     twist: Slots
     area: Float[Array, " vertex"]
     # Beyond this strain, tension grows by only `overstretch` of the modulus.
-    linear_limit: ArrayLike = 1.0
-    overstretch: ArrayLike = 1.0
+    linear_limit: Scalar = 1.0
+    overstretch: Scalar = 1.0
 
     @property
     def spacing(self) -> Array:
@@ -73,11 +73,18 @@ def build_sheet(grid: Grid, width: float, height: float, pinned: np.ndarray) -> 
     across = _threads(du, dv, pinned, twist)
     down = [field.T for field in _threads(dv, du, pinned.T, twist.T)]
     laid_out = [
-        Threads(np.array(spacing), *(grid.flat(field, halo=True) for field in fields))
+        Threads(spacing, *(grid.flat(field, halo=True) for field in fields))
         for spacing, fields in ((du, across), (dv, down))
     ]
     area = np.outer(_widths(grid.rows, dv), _widths(grid.cols, du))
-    return Sheet(grid, *laid_out, grid.flat(cells, True), grid.flat(twist, True), grid.flat(area))
+    return Sheet(
+        grid,
+        laid_out[0],
+        laid_out[1],
+        grid.flat(cells, True),
+        grid.flat(twist, True),
+        grid.flat(area),
+    )
 
 
 def stiffened(sheet: Sheet, material: Material) -> Sheet:
@@ -132,7 +139,7 @@ def normals(sheet: Sheet, x: Positions) -> Float[Array, "3 vertex"]:
 
 
 def viscous_change(
-    sheet: Sheet, v: Float[Array, "3 vertex"], spread: ArrayLike
+    sheet: Sheet, v: Float[Array, "3 vertex"], spread: Scalar
 ) -> Float[Array, "3 vertex"]:
     """Velocity diffusing between neighbours; `spread` is viscosity x time."""
     grid = sheet.grid
@@ -150,12 +157,12 @@ def viscous_change(
     return flow / jnp.where(sheet.area > 0, sheet.area, 1)
 
 
-def peak_strain(material: Material, snatch_speed: ArrayLike) -> Array:
+def peak_strain(material: Material, snatch_speed: Scalar) -> Array:
     """The strain in a cloth that is stopped dead from `snatch_speed`."""
     return snatch_speed * jnp.sqrt(material.density / material.stretch)
 
 
-def fastest_modes(sheet: Sheet, material: Material, strain: ArrayLike) -> tuple[Array, Array]:
+def fastest_modes(sheet: Sheet, material: Material, strain: Scalar) -> tuple[Array, Array]:
     """Bounds on the squared angular frequencies of in-plane and of bending vibration."""
     du, dv = sheet.across.spacing, sheet.down.spacing
     wave = du**-2 + dv**-2
@@ -164,7 +171,7 @@ def fastest_modes(sheet: Sheet, material: Material, strain: ArrayLike) -> tuple[
     along = (wave - 0.5 / jnp.maximum(du, dv) ** 2) / (4 * SHARING)
     in_plane = material.stretch * jnp.minimum(along + 4 * strain * wave, 4 * wave)
     in_plane += 4 * material.shear / jnp.minimum(du, dv) ** 2
-    return in_plane / material.density, 16 * material.bend * wave**2 / material.density
+    return in_plane / material.density, 16 * material.bend * jnp.square(wave) / material.density
 
 
 def _thread_factors(sheet: Sheet, threads: Threads, x: Positions, shift: int) -> Array:

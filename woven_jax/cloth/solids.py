@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import Array, Float
 
-from woven_jax.vectors import TINY, Scalars, Vectors, dot, stored, transform
+from woven_jax.vectors import TINY, Scalar, Scalars, Vectors, dot, stored, transform
 
 _LIP_SLOPE = 0.25
 
@@ -28,7 +28,7 @@ def appended(solids: Solid, another: Solid) -> Solid:
     )
 
 
-def surface(solid: Solid, points: Vectors, lip: ArrayLike = 0.0) -> tuple[Scalars, Vectors]:
+def surface(solid: Solid, points: Vectors, lip: Scalar = 0.0) -> tuple[Scalars, Vectors]:
     """Signed distance to the surface, and the outward normal at its nearest point.
 
     The surface rises within `lip` of a sharp edge. A coarse cloth would otherwise cut the corner

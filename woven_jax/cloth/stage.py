@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Annotated, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 from pydantic import BeforeValidator
@@ -13,9 +14,10 @@ from scipy.spatial.transform import Rotation
 
 from woven_jax.cloth.free_box import Box, BoxState
 from woven_jax.cloth.grid import Grid
-from woven_jax.cloth.scene import Motion, Pin, Prop, Scene
+from woven_jax.cloth.scene import ZERO, FreeBox, Motion, Pin, Prop, Scene
 from woven_jax.cloth.sheet import Positions, Sheet, build_sheet
 from woven_jax.cloth.solids import Solid
+from woven_jax.vectors import Scalar
 
 MAX_GRID = 512
 _PLANE_HALF_SIZE = np.array([1000.0, 2.0, 1000.0])
@@ -57,10 +59,10 @@ class ClothState(NamedTuple):
 class Finish(NamedTuple):
     """The part of a material that a scene gives."""
 
-    static_friction: Float[Array, ""]
-    dynamic_friction: Float[Array, ""]
-    damping: Float[Array, ""]
-    viscosity: Float[Array, ""]
+    static_friction: Scalar
+    dynamic_friction: Scalar
+    damping: Scalar
+    viscosity: Scalar
 
 
 class Stage(NamedTuple):
@@ -70,11 +72,11 @@ class Stage(NamedTuple):
     sheet: Sheet
     finish: Finish
     initial: ClothState
-    dt: Float[Array, ""]  # of a tick
+    dt: Scalar  # of a tick
     gravity: Float[Array, "3"]
     air: Float[Array, "3"]
-    contact_distance: Float[Array, ""]
-    snatch_speed: Float[Array, ""]  # the jolt that the step count must allow for
+    contact_distance: Scalar
+    snatch_speed: Scalar  # the jolt that the step count must allow for
     free: Float[Array, " vertex"]
     pinned: Int[Array, " pinned"]
     anchors: Int[Array, " tether"]
@@ -133,28 +135,32 @@ def build_stage(scene: Scene, grid: GridSize, solver: Solver) -> tuple[Stage, Dr
         solver=solver,
         sheet=build_sheet(layout, *cloth.extent, pinned),
         finish=Finish(*(getattr(cloth, name) for name in Finish._fields)),
-        initial=ClothState(positions, np.zeros((3, layout.size)), box_state),
+        initial=ClothState(positions, jnp.asarray(np.zeros((3, layout.size))), box_state),
         dt=dt,
-        gravity=np.array(scene.gravity),
-        air=np.array([scene.air.drag, scene.air.pressure, scene.air.viscous]),
+        gravity=jnp.asarray(scene.gravity),
+        air=jnp.asarray([scene.air.drag, scene.air.pressure, scene.air.viscous]),
         contact_distance=cloth.contact_distance,
         # A fall through one and a half times the cloth's length.
-        snatch_speed=np.sqrt(3 * max(np.linalg.norm(scene.gravity), 1) * max(cloth.extent)),
+        snatch_speed=np.sqrt(3 * max(math.hypot(*scene.gravity), 1.0) * max(cloth.extent)),
         free=layout.flat(1.0 * ~pinned),
-        pinned=np.flatnonzero(pinned),
-        anchors=np.array([np.flatnonzero(mask)[0] for _, mask in tethers], int),
+        pinned=jnp.asarray(np.flatnonzero(pinned)),
+        anchors=jnp.asarray([np.flatnonzero(mask)[0] for _, mask in tethers], int),
         tether_lengths=layout.flat(lengths, fill=_UNTETHERED),
         box=box,
     )
     wind = scene.wind.at(times + dt / 2) if scene.wind else np.zeros((*times.shape, 3))
-    drive = Drive(wind, targets.swapaxes(-1, -2), prop_solids(scene.props, times, dt))
+    drive = Drive(
+        jnp.asarray(wind),
+        jnp.asarray(targets.swapaxes(-1, -2)),
+        prop_solids(scene.props, times, dt),
+    )
     return jax.device_put(jax.tree.map(np.asarray, (stage, drive)))
 
 
 def prop_solids(props: tuple[Prop, ...], times: np.ndarray, dt: float) -> Solid:
     """The props at `times`, with the velocities that take them to where they are `dt` later."""
     shapes = [(3,), (), (3,), (3, 3), (3,), (3, 3)]
-    solids = Solid(*(np.zeros((*times.shape, len(props), *shape)) for shape in shapes))
+    fields = [np.zeros((*times.shape, len(props), *shape)) for shape in shapes]
     for index, prop in enumerate(props):
         half_size = np.array(prop.size or (0, prop.length or 0, 0)) / 2
         sunk = np.zeros(3)
@@ -168,9 +174,9 @@ def prop_solids(props: tuple[Prop, ...], times: np.ndarray, dt: float) -> Solid:
         (centre, rotation), (next_centre, next_rotation) = poses
         spin = (next_rotation @ rotation.swapaxes(-1, -2) - np.eye(3)) / dt
         values = half_size, prop.radius or 0, centre, rotation, (next_centre - centre) / dt, spin
-        for field, value in zip(solids, values, strict=True):
+        for field, value in zip(fields, values, strict=True):
             np.moveaxis(field, times.ndim, 0)[index] = value
-    return solids
+    return Solid(*map(jnp.asarray, fields))
 
 
 def _held_vertices(pin: Pin, grid: Grid) -> np.ndarray:
@@ -199,10 +205,7 @@ def _rotation(degrees: np.ndarray) -> np.ndarray:
 
 def _free_box(scene: Scene) -> tuple[Box | None, BoxState]:
     # Scenes without a box carry an idle state, so that all scenes share one state type.
-    still = np.zeros(3)
-    box = scene.free_box
-    if box is None:
-        return None, BoxState(still, np.eye(3), still, still)
-    rotation = _rotation(np.array(box.rotation))
-    state = BoxState(np.array(box.position), rotation, np.array(box.velocity), still)
-    return Box(np.array(box.size) / 2, box.mass, box.friction), state
+    box = scene.free_box or FreeBox(size=(1, 1, 1), mass=1, position=ZERO)
+    pose = box.position, _rotation(np.array(box.rotation)), box.velocity, ZERO
+    shape = Box(jnp.asarray(np.array(box.size) / 2), box.mass, box.friction)
+    return shape if scene.free_box else None, BoxState(*map(jnp.asarray, pose))

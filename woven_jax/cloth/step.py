@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float, Int
+from jaxtyping import Array, Float, Int
 
 from woven_jax.cloth import free_box
 from woven_jax.cloth.contact import Planes, Tether, contact_response, nearest_planes
@@ -27,7 +27,7 @@ from woven_jax.cloth.sheet import (
 )
 from woven_jax.cloth.solids import Solid, appended
 from woven_jax.cloth.stage import ClothState, Drive, Stage
-from woven_jax.vectors import Scalars, Vectors, dot, norm, stored
+from woven_jax.vectors import Scalar, Scalars, Vectors, dot, norm, stored
 
 # Positions lead by this share of each velocity change, which damps vibration at the grid's scale.
 LEAD = 0.15
@@ -74,7 +74,7 @@ def prepare(stage: Stage, material: Material) -> Dynamics:
 
 
 def step(
-    stage: Stage, dynamics: Dynamics, wind: ArrayLike, state: ClothState, drive: Drive
+    stage: Stage, dynamics: Dynamics, wind: Scalar, state: ClothState, drive: Drive
 ) -> ClothState:
     """Advance one frame."""
 
@@ -91,7 +91,7 @@ def rollout(
     stage: Stage,
     drive: Drive,
     material: Material,
-    wind: ArrayLike = 0.0,
+    wind: Scalar = 0.0,
     state: ClothState | None = None,
 ) -> tuple[ClothState, tuple[Float[Array, "frame 3 row col"], free_box.BoxState]]:
     """The final state, and the vertices and free box at the start of each frame of `drive`."""

@@ -15,23 +15,15 @@ MIN_ESS_FOR_INTERVAL = 5
 
 
 def equal_draws(
-    values: Mapping[str, np.ndarray],
-    log_weights: Any,
-    names: Iterable[str],
-    count: int,
-    steps: int = 1,
+    values: Mapping[str, np.ndarray], log_weights: Any, names: Iterable[str], count: int
 ) -> dict[str, np.ndarray]:
-    """`count` equally weighted draws a chain, from the particles of its last `steps` steps."""
-
-    def recent(array: np.ndarray) -> np.ndarray:
-        return np.asarray(array)[:, -steps:].reshape(len(array), -1)
-
+    """`count` equally weighted draws from each chain's final particles."""
     # Systematic resampling, at fixed offsets so that it adds no noise of its own.
-    edges = np.cumsum(np.exp(recent(log_weights).astype(float)), 1)
+    edges = np.cumsum(np.exp(np.asarray(log_weights[:, -1], float)), 1)
     picks = np.stack(
         [np.searchsorted(row, row[-1] * (np.arange(count) + 0.5) / count) for row in edges]
     )
-    return {name: np.take_along_axis(recent(values[name]), picks, 1) for name in names}
+    return {name: np.take_along_axis(values[name][:, -1], picks, 1) for name in names}
 
 
 def filter_tree(info: FilterInfo, names: Sequence[str]) -> xr.DataTree:
@@ -40,7 +32,7 @@ def filter_tree(info: FilterInfo, names: Sequence[str]) -> xr.DataTree:
     final = equal_draws(info.summary, info.log_weights, names, count)
     draws = {name: (("chain", "draw"), values) for name, values in final.items()}
     every = ("chain", "step", "particle")
-    particles = {name: (every, info.summary[name]) for name in names}
+    particles: dict[str, Any] = {name: (every, info.summary[name]) for name in names}
     particles |= {"log_weight": (every, info.log_weights), "ancestor": (every, info.ancestors)}
     particles |= {
         name: (every[:2], getattr(info, name)) for name in ("ess", "log_evidence", "failed")
@@ -63,7 +55,7 @@ def pooled_ess(info: FilterInfo) -> float:
     """
     chains, _, count = info.ancestors.shape
     founders = np.tile(np.arange(count), (chains, 1))
-    for ancestors in np.moveaxis(info.ancestors, 1, 0):
+    for ancestors in info.ancestors.swapaxes(0, 1):
         founders = np.take_along_axis(founders, ancestors, 1)
     shares = np.zeros((chains, count))
     np.add.at(

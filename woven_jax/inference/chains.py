@@ -1,5 +1,6 @@
 """Many independent filter chains, on every core or device."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from blackjax.smc.resampling import systematic
-from jaxtyping import PRNGKeyArray, PyTree
+from jaxtyping import Array, PyTree, UInt32
 
 from woven_jax import runtime
 from woven_jax.errors import SimulationError
@@ -39,7 +40,7 @@ class Filter:
 class Chains(NamedTuple):
     """What differs between chains, along a leading axis."""
 
-    key: PRNGKeyArray
+    key: UInt32[Array | np.ndarray, "*chain 2"]
     arguments: tuple[PyTree, ...] = ()  # passed to `Filter.program` after the world
 
 
@@ -47,6 +48,11 @@ def numbered_chains(seed: int, numbers: int | Sequence[int], *arguments: PyTree)
     """Chain i gets the same key however many chains are run."""
     index = np.arange(numbers) if isinstance(numbers, int) else np.array(numbers)
     return Chains(np.stack([np.full_like(index, seed), index], -1).astype(np.uint32), arguments)
+
+
+def derived_seed(*parts: object) -> int:
+    """A seed of its own for each clip or purpose, so that their chains are independent."""
+    return int.from_bytes(hashlib.sha256(" ".join(map(str, parts)).encode()).digest()[:4])
 
 
 def filter_chains(
@@ -104,7 +110,8 @@ def _init_batch(spec: Filter, world: PyTree, chains: Chains) -> tuple[Chains, Fi
         program = spec.program(world, *chain.arguments)
         return chain._replace(key=key), filter_init(used, program, spec.particles)
 
-    return jax.vmap(init)(chains)
+    # A weakly typed first state would have the step compiled twice.
+    return jax.tree.map(lambda leaf: leaf.astype(leaf.dtype), jax.vmap(init)(chains))
 
 
 def _step_batch(
@@ -129,7 +136,7 @@ _step = runtime.compiled(_step_batch)
 
 def _unstacked(tree: PyTree) -> list[PyTree]:
     leaves, structure = jax.tree.flatten(jax.device_get(tree))
-    return [structure.unflatten(step) for step in zip(*leaves, strict=True)]
+    return [jax.tree.unflatten(structure, step) for step in zip(*leaves, strict=True)]
 
 
 def _batch_size(spec: Filter, world: PyTree, chains: Chains, memory_mb: float, devices: int) -> int:

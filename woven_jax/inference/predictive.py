@@ -25,7 +25,7 @@ class Hypothesis(NamedTuple):
     """What a predictive chain takes over from the target."""
 
     draws: Draws
-    queried: Mapping[str, Bool[Array, ""]]
+    queried: Mapping[str, Bool[Array | np.ndarray, "*batch"]]
     mixture: ArrayLike
 
 
@@ -41,7 +41,7 @@ def predictive_program(program: Program, hypothesis: Hypothesis) -> Program:
         inherits = jax.random.bernoulli(mix_key, hypothesis.mixture)
         start = {}
         for name, draws in hypothesis.draws.items():
-            # The other parameters share a key, so they come from one draw and keep their trade-offs.
+            # The others share a key, so they come from one draw and keep their trade-offs.
             queried, other = (jax.random.choice(key, jnp.asarray(draws)) for key in draw_keys)
             start[name] = jnp.where(hypothesis.queried[name], queried, other)
         forced = {
@@ -87,7 +87,7 @@ def log_overlap(
 
 
 def _forcing(
-    function: Callable[..., PyTree], forced: Mapping[str, tuple[Array, Array]]
+    function: Callable[..., PyTree], forced: Mapping[str, tuple[Array | np.ndarray, Array]]
 ) -> Callable[..., PyTree]:
     """Each named site takes the given value if its condition holds, and is sampled otherwise."""
     keys = dict(zip(forced, jax.random.split(numpyro.prng_key(), len(forced)), strict=True))

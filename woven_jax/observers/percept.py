@@ -16,7 +16,7 @@ from woven_jax.files.cloth_report import write_cloth_report
 from woven_jax.files.output import atomic
 from woven_jax.files.recording import Recording, load_recording
 from woven_jax.inference.arviz_output import filter_tree, pooled_ess, pooled_summary
-from woven_jax.inference.chains import numbered_chains, lineage
+from woven_jax.inference.chains import lineage, numbered_chains
 from woven_jax.inference.filter import FilterInfo
 from woven_jax.observers.woven import Watching, watch
 from woven_jax.runtime import compiled

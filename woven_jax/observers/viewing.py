@@ -57,9 +57,7 @@ def view(
 def _check_content(depth: Clip, scene: Scene) -> None:
     seen = depth[depth > 0]
     if not len(seen):
-        raise InputError(
-            "The recording shows no cloth: every pixel is 0 or NaN. Check how it was exported."
-        )
+        raise InputError("The recording shows no cloth: every pixel is 0 or NaN. Check the export.")
     cloth = scene.cloth
     centre = np.add(cloth.corner, np.add(cloth.across, cloth.down) / 2)
     expected = scene.camera.projection[2] @ [*centre, 1]

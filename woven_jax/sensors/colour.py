@@ -36,14 +36,11 @@ class View(NamedTuple):
 def empty_view(projection: np.ndarray, shape: tuple[int, int]) -> tuple[View, Layer]:
     inverse = np.linalg.inv(projection[:, :3])
     rows, cols = np.indices(shape).reshape(2, -1)
-    view = View(
-        projection,
-        -inverse @ projection[:, 3],
-        inverse @ np.stack([cols, rows, np.ones_like(rows)]),
-    )
+    rays = inverse @ np.stack([cols, rows, np.ones_like(rows)])
     down = rows / shape[0]
-    sky = Layer(np.full(len(rows), _FAR), _SKY.T @ np.stack([1 - down, down]))
-    return jax.device_put((view, sky))
+    view = projection, -inverse @ projection[:, 3], rays
+    sky = np.full(len(rows), _FAR), _SKY.T @ np.stack([1 - down, down])
+    return View(*map(jnp.asarray, view)), Layer(*map(jnp.asarray, sky))
 
 
 def with_solids(layer: Layer, view: View, solids: Solid, colours: Float[Array, "solid 3"]) -> Layer:

@@ -39,7 +39,7 @@ def colour_frames(
     backdrop = _with_solids(backdrop, view, prop_solids(fixed, np.zeros(()), 1.0), _colours(fixed))
 
     moving = tuple(prop for prop in scene.props if prop not in fixed)
-    solids, colours = prop_solids(moving, times, 1.0), _colours(moving)
+    solids, colours = jax.device_get(prop_solids(moving, times, 1.0)), _colours(moving)
     if scene.free_box:
         shape = Box(jnp.array(scene.free_box.size) / 2, jnp.ones(()), jnp.ones(()))
         boxes = jax.vmap(lambda state: as_solid(shape, state))(box)

@@ -20,6 +20,7 @@ from woven_jax.sensors.depth_field import FRAMES_PER_FIELD, depth_field
 from woven_jax.worlds.cloth_material import paper_material
 
 PARAMETERS = ("stiffness", "inverse_mass", "wind")
+_observed_field = jax.jit(depth_field)
 Parameters = dict[str, Float[Array, ""]]
 
 
@@ -158,8 +159,10 @@ def build_world(
         lambda leaf: np.reshape(np.asarray(leaf), (steps, FRAMES_PER_FIELD, *leaf.shape[1:])),
         (drives, padded),
     )
-    world = ClothWorld(stages, tuple(scene.camera.projection for scene in scenes), beliefs, noise)
-    fields = jax.lax.map(depth_field, np.nan_to_num(windows))
+    world = ClothWorld(
+        stages, tuple(jnp.asarray(scene.camera.projection) for scene in scenes), beliefs, noise
+    )
+    fields = np.stack([_observed_field(np.nan_to_num(window)) for window in windows])
     return jax.device_put(
         jax.tree.map(np.asarray, (world, Inputs(drives, ~np.isnan(windows)), fields))
     )

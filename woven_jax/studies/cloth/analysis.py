@@ -96,17 +96,17 @@ def p_value(differences: np.ndarray) -> float:
     return float(min(1, 2 * min(np.mean(resampled >= 0), np.mean(resampled <= 0))))
 
 
-def ellipse_angle(errors: np.ndarray, wind: np.ndarray) -> float:
+def ellipse_angle(pairs: Float[np.ndarray, "chain 2"]) -> float:
     """Degrees from the error axis to the major axis of a Gaussian fitted to (error, wind)."""
-    (xx, xy), (_, yy) = np.cov(errors, wind)
+    (xx, xy), (_, yy) = np.cov(pairs.T)
     return float(np.degrees(np.arctan2(2 * xy, xx - yy) / 2) % 180)
 
 
 def resampled(
-    statistic: Callable[[pd.DataFrame], float], rows: pd.DataFrame, resamples: int, seed: int
+    statistic: Callable[[np.ndarray], float], rows: np.ndarray, resamples: int, seed: int
 ) -> np.ndarray:
     picks = np.random.default_rng(seed).integers(len(rows), size=(resamples, len(rows)))
-    return np.array([statistic(rows), *(statistic(rows.iloc[pick]) for pick in picks)])
+    return np.array([statistic(rows), *(statistic(rows[pick]) for pick in picks)])
 
 
 def _slopes(cells: pd.DataFrame) -> np.ndarray:

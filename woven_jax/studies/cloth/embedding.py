@@ -45,7 +45,7 @@ def embed(
         0 if start is None else start
     )
     for width in _SMOOTHING:
-        options = {"maxiter": 300, "ftol": 1e-7}
+        options = {"maxiter": 300, "ftol": 1e-8, "maxls": 50}
         points = minimize(
             objective, points.ravel(), (width,), "L-BFGS-B", jac=True, options=options
         ).x

@@ -66,7 +66,8 @@ def load_people(data: Path | str | None) -> People:
     ]
     if data is not None and not aggregates and not trials:
         raise InputError(
-            f"data={data} holds no cloth data. It needs cell_accuracy.csv or {TRIAL_FILES['stiffness']}, "
+            f"data={data} holds no cloth data. It needs cell_accuracy.csv "
+            f"or {TRIAL_FILES['stiffness']}, "
             f"directly or in a folder named {FOLDER}."
         )
     columns = ["task", "participant", "trial", *ROLES, "correct"]
@@ -92,12 +93,11 @@ def download(urls: Mapping[str, str], data: Path | str | None) -> Path:
 
 
 def _read_trials(path: Path, task: str) -> pd.DataFrame:
-    table = read_table(path, ["subject", "trial", "target", "match", "distract"], ["human_acc"])
-    table = table.rename(
-        columns={"subject": "participant", "distract": "distractor", "human_acc": "correct"}
-    )
+    names = ["subject", "trial", "target", "match", "distract"]
+    table = read_table(path, names, ["human_acc"])
     # The published files repeat each response once for each model iteration.
-    table = table[["participant", "trial", *ROLES, "correct"]].drop_duplicates()
+    table = table[[*names, "human_acc"]].drop_duplicates()
+    table.columns = ["participant", "trial", *ROLES, "correct"]
     table = table.assign(task=task, **{role: _stimuli(table[role], path) for role in ROLES})
     queried = "stiffness" if task == "stiffness" else "inverse_mass"
     target, match, distractor = (STIMULI.loc[table[role], queried].to_numpy() for role in ROLES)

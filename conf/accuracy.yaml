@@ -1,0 +1,6 @@
+defaults:
+  - common
+  - study: cloth
+  - _self_
+
+profile: laptop  # smoke, laptop or paper

@@ -1,0 +1,7 @@
+defaults:
+  - common
+  - study: cloth
+  - _self_
+
+profile: laptop  # smoke, laptop or paper
+video_size: 540

@@ -1,0 +1,10 @@
+"""Draw the cloth study's stimuli: python cloth_figure2.py PROFILE figure2.pdf"""
+
+import sys
+
+from woven_jax.studies.cloth import figures
+from woven_jax.studies.cloth.settings import study_settings
+from woven_jax.studies.cloth.stimuli import snapshots
+
+profile, path = sys.argv[1:]
+figures.stimuli(snapshots(study_settings(profile), workers=None)).savefig(path)

@@ -1,0 +1,76 @@
+"""`woven replicate`, `calibrate` and `download` with `study=cloth`."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig, OmegaConf
+
+from woven_jax.cli.common import optional_text, plain
+from woven_jax.errors import InputError, SimulationError
+from woven_jax.files.tables import write_table
+from woven_jax.studies.cloth import calibration, people
+from woven_jax.studies.cloth.replication import run_study
+from woven_jax.studies.cloth.settings import SECTIONS, Study, study_settings
+
+_FORMAT = {"index": False, "float_format": "{:.3f}".format, "na_rep": ""}
+
+
+def cloth_study(config: DictConfig) -> Study:
+    if config.study.name != "cloth":
+        raise InputError("This command is for study=cloth only.")
+    sections = {name: plain(config[name]) for name in SECTIONS}
+    return study_settings(str(config.get("profile", "laptop")), config.seed, **sections)
+
+
+def replicate(config: DictConfig) -> str:
+    study = cloth_study(config)
+    results = run_study(
+        study, people.load_people(optional_text(config.data)), config.workers, progress=True
+    )
+    results.save(config.out)
+    return "\n".join([results.headline().to_string(**_FORMAT), *results.notes])
+
+
+def calibrate(config: DictConfig) -> str:
+    search, out = cloth_study(config).design.calibration, Path(config.out)
+    humans = people.load_people(optional_text(config.data))
+    if search.sweep is None:
+        grid = {"particles": search.particles, "noise": search.noise, "chains": [search.chains]}
+        _multirun(
+            "accuracy",
+            out / "sweep",
+            [f"inference.{name}={','.join(map(str, grid[name]))}" for name in grid],
+        )
+    sweep = calibration.read_sweep(search.sweep or out / "sweep")
+    setting = calibration.best_setting(sweep, search)
+    table = calibration.sensitivity(sweep, humans)
+    write_table(table, out / "sensitivity.csv")
+    OmegaConf.save({"inference": setting}, out / "calibrated.yaml")
+    overrides = " ".join(f"inference.{name}={value:g}" for name, value in setting.items())
+    return f"{table.to_string(**_FORMAT)}\nTo match people: {overrides}"
+
+
+def download(config: DictConfig) -> str:
+    folder = people.download(cloth_study(config).design.downloads, optional_text(config.data))
+    return f"People's answers are in {folder}."
+
+
+def _multirun(command: str, out: Path, swept: list[str]) -> None:
+    """Run a Hydra sweep of another command, with the overrides that this one was given."""
+    replaced = ("out=", "overwrite=", "data=", *(item.split("=")[0] + "=" for item in swept))
+    kept = [item for item in HydraConfig.get().overrides.task if not item.startswith(replaced)]
+    quoted = str(out).replace("'", "\\'")
+    arguments = [
+        sys.executable,
+        "-m",
+        "woven_jax.cli",
+        command,
+        "-m",
+        *kept,
+        *swept,
+        f"out='{quoted}'",
+    ]
+    if subprocess.run(arguments, stdout=subprocess.DEVNULL, check=False).returncode:
+        raise SimulationError("The sweep stopped. Run the same command again to resume it.")

@@ -1,0 +1,66 @@
+"""Put trials to observers."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from woven_jax.files.cache import cached
+from woven_jax.inference.chains import derived_seed
+from woven_jax.observers.matching import Matcher, Scores, Viewings
+from woven_jax.parallel import thread_map
+from woven_jax.studies.cloth.design import ROLES, STIMULI
+from woven_jax.studies.cloth.settings import Study
+from woven_jax.studies.cloth.stimuli import Stimulus
+
+Rule = Callable[[str, Viewings, Viewings], Scores]
+
+
+def choose(rule: Rule, trials: pd.DataFrame, study: Study, iterations: int) -> pd.DataFrame:
+    """Each trial, `iterations` times, with a fresh chain for each of its videos. Adds `correct`."""
+    parts = []
+    for task, lists in trials.groupby("task", sort=False):
+        rows = pd.concat(
+            [lists.assign(iteration=number) for number in range(iterations)], ignore_index=True
+        )
+        random = np.random.default_rng(derived_seed(study.seed, task))
+        target, *tests = (
+            Viewings(
+                STIMULI.index.get_indexer(rows[role]),
+                random.integers(study.inference.chains, size=len(rows)),
+            )
+            for role in ROLES
+        )
+        # The rule gets both tests in one call and is not told which is the match.
+        pairs = (Viewings(*np.concatenate(sides, axis=1)) for sides in ([target, target], tests))
+        match, distractor = rule(str(task), next(pairs), next(pairs)).reshape(2, -1)
+        correct = np.where(match == distractor, random.random(len(rows)) < 0.5, match > distractor)
+        parts.append(rows.assign(correct=correct.astype(int)))
+    return pd.concat(parts, ignore_index=True)
+
+
+def predictive_chains(matcher: Matcher, study: Study, workers: int | None, progress: bool) -> Rule:
+    """The rule that runs the paper's short filters, one test clip at a time."""
+
+    def rule(task: str, target: Viewings, test: Viewings) -> Scores:
+        def score_clip(clip: int) -> Scores:
+            stimulus = Stimulus(STIMULI.index[clip], study)
+            targets = Viewings(target.clip[test.clip == clip], target.chain[test.clip == clip])
+            seed = derived_seed(study.seed, task, stimulus.name)
+            starts = {name: values[targets].tolist() for name, values in matcher.draws.items()}
+            key = [stimulus.viewing_key, task, starts, study.matching.model_dump()]
+            return cached(
+                "predictive",
+                key,
+                lambda: {"scores": matcher.chains(task, targets, stimulus.watch(), seed, 1)},
+            )["scores"]
+
+        clips, scores = np.unique(test.clip), np.zeros(len(test.clip))
+        label = f"Predictive chains, {task}" if progress else None
+        for clip, values in zip(
+            clips, thread_map(score_clip, list(clips), workers, label), strict=True
+        ):
+            scores[test.clip == clip] = values
+        return scores
+
+    return rule

@@ -1,0 +1,227 @@
+"""Both experiments, from nothing to tables, figures and a report."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from woven_jax.files.html import figure_uri, write_report
+from woven_jax.files.output import atomic
+from woven_jax.files.tables import write_table
+from woven_jax.observers.matching import MATERIAL, Matcher, Viewings
+from woven_jax.studies.cloth import figures
+from woven_jax.studies.cloth.analysis import (
+    Choices,
+    correlations,
+    ellipse_angle,
+    interval,
+    p_value,
+    resampled,
+)
+from woven_jax.studies.cloth.choices import choose, predictive_chains
+from woven_jax.studies.cloth.comparison import HUMAN, WOVEN, compare
+from woven_jax.studies.cloth.design import ROLES, STIMULI, TASKS, trial_lists, with_cells
+from woven_jax.studies.cloth.people import People, load_people
+from woven_jax.studies.cloth.settings import Study, study_settings
+from woven_jax.studies.cloth.stimuli import snapshots, watch_stimuli
+from woven_jax.worlds.cloth import PARAMETERS
+
+_EXAMPLE_TRIAD = ("wind_1.0_2.0", "rotate_0.5_2.0", "drape_1.0_0.03125")
+
+
+@dataclass(frozen=True)
+class Replication:
+    study: Study
+    tables: dict[str, pd.DataFrame]
+    snapshots: np.ndarray
+    notes: list[str]
+
+    def headline(self) -> pd.DataFrame:
+        summary = self.tables["summary"]
+        return summary[
+            [
+                name
+                for name in ("task", "observer", "accuracy", "cell_r", "embedding_r", "trial_r")
+                if name in summary
+            ]
+        ]
+
+    def save(self, out: Path | str, overwrite: bool = False) -> None:
+        """A CSV for each table, a PNG for each figure, and `report.html`."""
+        for name, table in self.tables.items():
+            write_table(table, Path(out) / f"{name}.csv", overwrite)
+        drawn = {"figure2": figures.stimuli(self.snapshots)}
+        drawn |= {name: draw(self.tables) for name, draw in figures.FROM_TABLES.items()}
+        for name, figure in drawn.items():
+            with atomic(Path(out) / f"{name}.png", overwrite) as temporary:
+                figure.savefig(temporary, dpi=130)
+        write_report(
+            "cloth_study.html",
+            Path(out) / "report.html",
+            overwrite,
+            study=self.study,
+            headline=self.headline(),
+            tables=self.tables,
+            figures={name: figure_uri(figure) for name, figure in drawn.items()},
+            notes=self.notes,
+        )
+
+
+def replicate(
+    profile: str = "laptop",
+    data: Path | str | None = None,
+    *,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: bool = False,
+    **sections: Mapping[str, Any],
+) -> Replication:
+    """Run the study. `sections` override those of `conf/study/cloth.yaml`."""
+    return run_study(
+        study_settings(profile, seed, **sections), load_people(data), workers, progress
+    )
+
+
+def run_study(
+    study: Study, people: People, workers: int | None = None, progress: bool = False
+) -> Replication:
+    trials = _trials(study, people)
+    matcher = watch_stimuli(study, workers, progress)
+    choices = _all_choices(matcher, trials, study, workers, progress)
+
+    parts = []
+    for task in TASKS:
+        answers = dict(list(choices[choices["task"] == task].groupby("observer", sort=False)))
+        if len(own := people.trials[people.trials["task"] == task]):
+            answers = {HUMAN: with_cells(own), **answers}
+        observers = {
+            str(name): Choices(rows, study.design.resamples, study.seed)
+            for name, rows in answers.items()
+        }
+        parts.append(compare(task, observers, people, study.design.embedding_resamples))
+    tables = {
+        name: pd.concat([part[name] for part in parts], ignore_index=True) for name in parts[0]
+    }
+    estimates = _estimates(matcher)
+    tables |= {
+        "choices": choices[
+            ["task", "observer", *ROLES, "correct", "participant", "trial", "iteration"]
+        ],
+        "estimates": estimates,
+        "recovery": _recovery(estimates),
+        "wind_ellipses": _wind_ellipses(estimates, study),
+        "mixture_sensitivity": _mixture_sensitivity(matcher, trials, study, tables["cells"]),
+        "example_trial": _example_trial(matcher, study),
+    }
+    return Replication(study, tables, snapshots(study, workers), _notes(people))
+
+
+def _trials(study: Study, people: People) -> pd.DataFrame:
+    """People's own lists where they are known, without their answers."""
+    made = trial_lists(study.design.participants, study.seed)
+    made = made[~made["task"].isin(people.trials["task"])]
+    return with_cells(
+        pd.concat(
+            [part for part in (people.trials.drop(columns="correct"), made) if len(part)],
+            ignore_index=True,
+        )
+    )
+
+
+def _all_choices(
+    matcher: Matcher, trials: pd.DataFrame, study: Study, workers: int | None, progress: bool
+) -> pd.DataFrame:
+    design, default = study.design, study.matching.estimator
+    order = trials.groupby("task")["participant"].transform(lambda people: pd.factorize(people)[0])
+    chained = trials if default == "chains" else trials[order < design.predictive_participants]
+    runs = {
+        "woven_overlap": (matcher.overlap, trials, design.iterations),
+        "woven_chains": (predictive_chains(matcher, study, workers, progress), chained, 1),
+        "no_marginalization": (matcher.no_marginalization, trials, design.iterations),
+        "cue_combination": (matcher.cue_combination, trials, design.iterations),
+    }
+    runs = {WOVEN: runs.pop(f"woven_{default}"), **runs}
+    return pd.concat(
+        [
+            choose(rule, lists, study, count).assign(observer=name)
+            for name, (rule, lists, count) in runs.items()
+            if len(lists)
+        ],
+        ignore_index=True,
+    )
+
+
+def _estimates(matcher: Matcher) -> pd.DataFrame:
+    """A row for each chain on each stimulus."""
+    means = {f"{name}_estimate": matcher.draws[name].mean(-1).ravel() for name in PARAMETERS}
+    chains = matcher.inference.chains
+    table = STIMULI.loc[STIMULI.index.repeat(chains)].reset_index()
+    table = table.assign(chain=np.tile(np.arange(chains), len(STIMULI)), **means)
+    return table.assign(wind_estimate=table["wind_estimate"].where(table["scene"] == "wind"))
+
+
+def _recovery(estimates: pd.DataFrame) -> pd.DataFrame:
+    pooled = estimates.groupby("stimulus").mean(numeric_only=True)
+    rows = [
+        (name, *(rows[name].corr(rows[f"{name}_estimate"]) for rows in (pooled, estimates)))
+        for name in MATERIAL
+    ]
+    return pd.DataFrame(rows, columns=["property", "r_pooled", "r_single_chain"])
+
+
+def _wind_ellipses(estimates: pd.DataFrame, study: Study) -> pd.DataFrame:
+    windy = estimates.dropna(subset="wind_estimate")
+    angles, rows = {}, []
+    for name in MATERIAL:
+        pairs = np.column_stack([windy[f"{name}_estimate"] - windy[name], windy["wind_estimate"]])
+        angles[name] = resampled(ellipse_angle, pairs, study.design.resamples, study.seed)
+        rows.append((name, *interval(angles[name]), np.corrcoef(pairs.T)[0, 1]))
+    table = pd.DataFrame(
+        rows, columns=["property", "angle", "angle_low", "angle_high", "r_with_wind"]
+    )
+    return table.assign(tilt_p=p_value((angles["inverse_mass"] - 90) - (90 - angles["stiffness"])))
+
+
+def _mixture_sensitivity(
+    matcher: Matcher, trials: pd.DataFrame, study: Study, cells: pd.DataFrame
+) -> pd.DataFrame:
+    rows = []
+    for mixture in study.design.mixtures:
+        varied = matcher._replace(matching=study.matching.model_copy(update={"mixture": mixture}))
+        for task, answers in choose(varied.overlap, trials, study, study.design.iterations).groupby(
+            "task", sort=False
+        ):
+            choices = Choices(answers, 0, 0)
+            row = {"task": task, "mixture": mixture, "accuracy": choices.overall()[0]}
+            if (human := figures.cell_row(cells, str(task), HUMAN)) is not None:
+                row["cell_r"] = correlations(choices.cells(), human)[0]
+            rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _example_trial(matcher: Matcher, study: Study) -> pd.DataFrame:
+    chains = np.arange(study.inference.chains)
+    views = [
+        Viewings(np.full_like(chains, STIMULI.index.get_loc(name)), chains)
+        for name in _EXAMPLE_TRIAD
+    ]
+    scores = [np.nan, *(matcher.overlap("stiffness", views[0], test).mean() for test in views[1:])]
+    return pd.DataFrame({"role": ROLES, "stimulus": _EXAMPLE_TRIAD, "score": scores})
+
+
+def _notes(people: People) -> list[str]:
+    if len(people.trials):
+        return []
+    if people.aggregates:
+        return [
+            "People's single trials are missing, so there is no trial-level r or cell r by "
+            "scene, and intervals cover only the simulated participants. "
+            "`woven download study=cloth` fetches them."
+        ]
+    return [
+        "No human data was found, so these are model-only results. "
+        "Run `woven download study=cloth`, or give data=DIR."
+    ]

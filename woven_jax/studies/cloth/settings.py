@@ -1,0 +1,77 @@
+"""The study's settings: defaults, then the calibration, then the profile, then the user's own."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field
+
+from woven_jax.cloth.scene import MAX_FRAMES
+from woven_jax.errors import InputError
+from woven_jax.files.plain_data import read_yaml, settings, suggestion, validated
+from woven_jax.observers.matching import MatchingSettings
+from woven_jax.observers.woven import WovenSettings
+from woven_jax.paths import CONF
+from woven_jax.records import Record
+from woven_jax.simulation import ClothSettings
+
+SECTIONS = ("inference", "matching", "cloth", "study")
+
+
+class Calibration(Record):
+    accuracy: float = Field(gt=0, lt=1)
+    tolerance: float = Field(ge=0)
+    particles: tuple[Annotated[int, Field(ge=1)], ...] = Field(min_length=1)
+    noise: tuple[Annotated[float, Field(gt=0)], ...] = Field(min_length=1)
+    chains: int = Field(ge=1)
+    sweep: str | None
+
+
+class Design(Record):
+    frames: Annotated[int, Field(ge=1, le=MAX_FRAMES)] | None = None
+    participants: int = Field(ge=2, le=10_000)
+    iterations: int = Field(ge=1, le=100)
+    predictive_participants: int = Field(ge=0)
+    resamples: int = Field(ge=0, le=10_000)
+    embedding_resamples: int = Field(ge=0, le=10_000)
+    mixtures: tuple[Annotated[float, Field(ge=0, le=1)], ...]
+    calibration: Calibration
+    downloads: dict[str, str]
+
+
+class Study(NamedTuple):
+    inference: WovenSettings
+    matching: MatchingSettings
+    cloth: ClothSettings
+    design: Design
+    seed: int
+
+
+def study_settings(profile: str = "laptop", seed: int = 0, **overrides: Mapping[str, Any]) -> Study:
+    """`overrides` are sections of `conf/study/cloth.yaml`; a value of None changes nothing."""
+    defaults = read_yaml(CONF / "study" / "cloth.yaml")
+    profiles = overrides.get("study", {}).get("profiles") or defaults["study"]["profiles"]
+    if profile not in profiles:
+        raise InputError(
+            f"There is no profile {profile!r}.{suggestion(profile, profiles)} "
+            f"Choose {', '.join(profiles)}."
+        )
+    if unknown := set(overrides) - set(SECTIONS):
+        raise InputError(f"There is no section {unknown.pop()}. Choose {', '.join(SECTIONS)}.")
+    layers = read_yaml(CONF / "matching.yaml"), profiles[profile], defaults, overrides
+    inference, matching, cloth, design = (
+        {
+            name: value
+            for layer in layers
+            for name, value in layer.get(section, {}).items()
+            if value is not None
+        }
+        for section in SECTIONS
+    )
+    del design["name"], design["profiles"]
+    return Study(
+        WovenSettings.load(**inference),
+        validated(MatchingSettings, matching, "matching"),
+        settings(ClothSettings, "stimulus", cloth, "cloth"),
+        validated(Design, design, "study"),
+        seed,
+    )
