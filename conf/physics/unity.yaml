@@ -22,6 +22,7 @@ friction_passes: 4  # the most solves in one step
 friction_tolerance: 0.02  # m/s
 sleep_speed: 0.02  # 0 never sleeps
 collision_speed: 0.2  # collision noise acts on contacts that close faster than this
+drift_step: 0.02  # the furthest that position noise moves a body in one step
 max_speed: 10000.0  # m/s or rad/s; anything faster means that the rollout diverged
 mjx_pairs_per_body: 6  # pairs of convex pieces that MJX tests, for each two kinds of piece
 mjx_contacts_per_body: 8

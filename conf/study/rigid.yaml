@@ -11,12 +11,12 @@ resamples: 1000  # for intervals and the noise ceiling
 
 # Each parameter is searched on a log scale between these bounds.
 search:
-  position_x: [0.01, 0.2]
-  position_z: [0.01, 0.2]
-  rotation_concentration: [3.0, 300.0]
-  mass: [0.05, 1.0]
-  impulse_size: [0.1, 1.5]
-  impulse_concentration: [1.0, 100.0]
+  position_x: [0.025, 0.1]
+  position_z: [0.015, 0.1]
+  rotation_concentration: [10.0, 200.0]
+  mass: [0.1, 0.7]
+  impulse_size: [0.25, 0.75]
+  impulse_concentration: [5.0, 30.0]
 
 # `starts` quasi-random candidates are shared by all fits; TPE then proposes `all` more for the
 # fit to all scenarios, and `all_but_one` more for each of the other seven.

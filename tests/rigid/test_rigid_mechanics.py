@@ -206,9 +206,19 @@ def test_overlaps_are_undone_without_launching(scene_of, simulate, shape, depth)
     assert states[-1].pose[1, 0] - states[-1].pose[0, 0] > 0.45
 
 
+@pytest.mark.parametrize(("inner", "outer"), [("sphere", "open_box"), ("torus", "cylinder")])
+def test_position_noise_takes_nothing_through_a_wall(scene_of, simulate, inner, outer):
+    item = {"shape": inner, "position": (0, 0.06, 0), "scale": (0.4,) * 3}
+    scale = (1, 1, 1) if outer == "open_box" else (0.15, 1, 0.15)
+    holder = {"shape": outer, "position": (0, 0, 0), "scale": scale, "kinematic": True}
+    shift = Perturbation(np.array([[0.6, 0]]), np.zeros(1), np.ones(1))
+    _, states = simulate(scene_of(item, holder), 60, "unity", perturbation=shift)
+    assert 0.03 < states[-1].pose[0, 0] < 0.12
+
+
 def test_a_block_that_loses_its_support_only_falls(scene_of, simulate):
     stack = [{"shape": "cube", "position": (0, y, 0), "scale": (0.4,) * 3} for y in (0.4, 0)]
-    shift = Perturbation(np.array([[0.3, 0], [0, 0]]), np.array([0.4, 0]), np.array([2.0, 1]))
+    shift = Perturbation(np.array([[0.35, 0], [0, 0]]), np.array([0.4, 0]), np.array([2.0, 1]))
     _, states = simulate(scene_of(*stack), 150, "unity", perturbation=shift)
     assert max(state.pose[0, 1] for state in states) <= 0.601
     assert states[-1].pose[0, 1] == pytest.approx(0.2, abs=0.01)

@@ -31,7 +31,7 @@ def billiards(scene_of):
 def test_both_engines_give_the_same_noisy_rollouts(billiards):
     noise = {"position_x": 0.03, "position_z": 0.03, "impulse_concentration": 30, "mass": 0.3}
     c, mjx = (
-        predict(billiards, noise, engine=engine, rollouts=12, duration=1, workers=1).futures[0]
+        predict(billiards, noise, engine=engine, rollouts=12, duration=0.9, workers=1).futures[0]
         for engine in ("mujoco", "mjx")
     )
     assert 0 < c.p_contact < 1 and not mjx.diverged.any()

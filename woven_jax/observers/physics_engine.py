@@ -12,6 +12,7 @@ from jaxtyping import Bool, Float, Int, PRNGKeyArray
 from numpyro import handlers
 from pydantic import Field, model_validator
 
+from woven_jax.errors import InputError
 from woven_jax.records import Record
 from woven_jax.rigid.c_engine import CEngine
 from woven_jax.rigid.dynamics import Deflection, Perturbation, initial_state, perturbed
@@ -34,7 +35,7 @@ class Imagination(Record):
     physics: Physics
     engine: Literal["mujoco", "mjx"]
     rollouts: int = Field(ge=1, le=10_000, strict=True)
-    duration: float = Field(ge=0.02, le=60)  # seconds, from the scene's first frame
+    duration: float = Field(ge=0.02, le=60)  # seconds, from the onset of the noise
 
     @model_validator(mode="after")
     def _not_too_long(self) -> Self:
@@ -67,11 +68,13 @@ class Futures(NamedTuple):
 
 def imagine(scene: Scene, how: Imagination, seed: int = 0, threads: int = 1) -> Futures:
     """A scene's futures. Its random numbers depend only on `seed` and the scene's name."""
-    frames = how.physics.frames(how.duration)
+    onset = how.physics.frames(scene.observed) if how.noise.onset == "last_seen" else 0
+    frames = onset + how.physics.frames(how.duration)
+    if onset > MAX_FRAMES:
+        raise InputError(f"Trial {scene.name}: observed exceeds the limit of {MAX_FRAMES} steps.")
     simulator = (_Mujoco if how.engine == "mujoco" else _Mjx)(scene, how.physics, frames, threads)
     if how.noise.is_silent():
         return _repeated(simulator.replay(frames), how.rollouts)
-    onset = min(how.physics.frames(scene.observed), frames) if how.noise.onset == "last_seen" else 0
     seen = simulator.replay(onset)
     if seen.contact_frame[0] >= 0 or seen.diverged[0]:
         return _repeated(seen, how.rollouts)

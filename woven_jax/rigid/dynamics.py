@@ -1,5 +1,6 @@
 """One frame of rigid motion, written once for both engines."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -34,26 +35,23 @@ class StepInfo(NamedTuple):
 def initial_state(engine: Engine) -> State:
     xp, count = engine.xp, len(engine.model.mass)
     rest = xp.zeros((count, 6))
-    return State(xp.asarray(engine.model.pose), rest, rest, xp.ones(count), xp.zeros(count, int))
+    pose = xp.asarray(engine.model.pose)
+    return State(pose, rest, rest, xp.ones(count), xp.zeros((count, 3)), xp.zeros(count, int))
 
 
 def perturbed(engine: Engine, state: State, by: Perturbation) -> State:
-    """The next steps undo any overlaps that this makes, without giving the bodies speed."""
-    xp = engine.xp
-    x, y, z, qw, qx, qy, qz = state.pose.T
-    cos, sin = xp.cos(by.turn / 2), xp.sin(by.turn / 2)
-    position = [x + by.offset[:, 0], y, z + by.offset[:, 1]]
-    turned = [cos * qw - sin * qy, cos * qx + sin * qz, cos * qy + sin * qw, cos * qz - sin * qx]
+    """Masses change at once; the next few steps carry the bodies to their new places."""
     return state._replace(
-        pose=xp.stack(position + turned, axis=1),
         mass_factor=state.mass_factor * by.mass_factor,
-        calm=xp.zeros_like(state.calm),
+        drift=state.drift + engine.xp.concatenate([by.offset, by.turn[:, None]], axis=1),
+        calm=engine.xp.zeros_like(state.calm),
     )
 
 
 def step(
     engine: Engine, state: State, frame: Array, deflection: Deflection | None = None
 ) -> tuple[State, StepInfo]:
+    state = engine.when(state.drift.any(), partial(apply_drift, engine), state)
     state = apply_pushes(engine, state, frame)
     state = limit_spin(engine, state)
     work, contacts = engine.collide(state)
@@ -67,6 +65,19 @@ def step(
     state = engine.integrate(work, state, unsticking)
     state = state._replace(velocity=state.velocity + kick, acceleration=solution.acceleration)
     return state, StepInfo(*find_touch(engine, contacts), find_divergence(engine, state))
+
+
+def apply_drift(engine: Engine, state: State) -> State:
+    """Move bodies a little at a time, so that none jumps through a bowl's wall or off its post."""
+    xp = engine.xp
+    # A turn counts as the distance that it moves a point this far from the axis.
+    distance = length(state.drift * np.array([1, 1, 0.25]))
+    now = state.drift * xp.minimum(engine.model.physics.drift_step / distance, 1)[:, None]
+    x, y, z, qw, qx, qy, qz = state.pose.T
+    cos, sin = xp.cos(now[:, 2] / 2), xp.sin(now[:, 2] / 2)
+    position = [x + now[:, 0], y, z + now[:, 1]]
+    turned = [cos * qw - sin * qy, cos * qx + sin * qz, cos * qy + sin * qw, cos * qz - sin * qx]
+    return state._replace(pose=xp.stack(position + turned, axis=1), drift=state.drift - now)
 
 
 def apply_pushes(engine: Engine, state: State, frame: Array) -> State:

@@ -17,6 +17,7 @@ class State(NamedTuple):
     velocity: Float[Array, "body 6"]  # of the centre of mass, then spin about the body's axes
     acceleration: Float[Array, "body 6"]  # starts the next solve
     mass_factor: Float[Array, " body"]  # multiplies the scene's mass and inertia
+    drift: Float[Array, "body 3"]  # misperception still to be applied: x, z and a turn
     calm: Int[Array, " body"]  # frames spent slower than the sleep speed; MJX only
 
 

@@ -30,6 +30,7 @@ class Physics(Record):
     friction_tolerance: float = Field(gt=0)
     sleep_speed: float = Field(ge=0)
     collision_speed: float = Field(ge=0)
+    drift_step: float = Field(gt=0)
     max_speed: float = Field(gt=0)
     mjx_pairs_per_body: int = Field(ge=1, le=1000)
     mjx_contacts_per_body: int = Field(ge=1, le=1000)

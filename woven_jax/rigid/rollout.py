@@ -51,7 +51,8 @@ def roll_out(
 
         ended = running & (info.touching | info.diverged)
         so_far = engine.when(ended.any(), settle, so_far._replace(state=state, path=path))
-        at_rest = engine.asleep(state) & (frame >= last_push)
+        placed = ~state.drift.reshape(copies, -1).any(axis=1)
+        at_rest = engine.asleep(state) & placed & (frame >= last_push)
         return frame + 1, running & ~ended & ~at_rest, so_far
 
     empty = Rollout(
