@@ -7,5 +7,5 @@ matching:
 
 # Found by `woven calibrate study=cloth`.
 inference:
-  particles: 10
-  noise: 80.0
+  particles: 7
+  noise: 800.0

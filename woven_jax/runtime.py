@@ -15,6 +15,8 @@ _CPU_OPTIONS = {
     "xla_disable_hlo_passes": "cse_barrier_expander",
     # Kernels are too small to share out; one whole job per core is faster.
     "xla_cpu_multi_thread_eigen": False,
+    # Library kernels are slow to sum over three components, as gradients often do.
+    "xla_cpu_experimental_ynn_fusion_type": "",
 }
 
 

@@ -1,4 +1,8 @@
-"""3-vectors whose components lie along the first axis, so that each is one contiguous array."""
+"""3-vectors whose components lie along the first axis, so that each is one contiguous array.
+
+Products have gradients of their own, because those that JAX derives from slices and broadcasts
+are padded sums and reductions, which XLA does not vectorise across points.
+"""
 
 from typing import TypeVar
 
@@ -16,8 +20,21 @@ TINY = 1e-12
 
 
 def dot(a: Vectors, b: Vectors) -> Scalars:
-    # A sum over the axis would compile to a reduction, which is not vectorised across points.
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+    """Also takes one vector against many."""
+    rank = max(a.ndim, b.ndim)
+    return _dot(
+        *jnp.broadcast_arrays(*(c.reshape(c.shape + (1,) * (rank - c.ndim)) for c in (a, b)))
+    )
+
+
+@jax.custom_vjp
+def scaled(factor: Scalars, a: Vectors) -> Vectors:
+    return factor * a
+
+
+@jax.custom_vjp
+def transform(matrix: Float[Array, "3 3"], a: Float[Array, "3 point"]) -> Float[Array, "3 point"]:
+    return matrix[:, 0, None] * a[0] + matrix[:, 1, None] * a[1] + matrix[:, 2, None] * a[2]
 
 
 def norm(a: Vectors) -> Scalars:
@@ -25,17 +42,51 @@ def norm(a: Vectors) -> Scalars:
 
 
 def unit(a: Vectors) -> Vectors:
-    return a * stored(jax.lax.rsqrt(dot(a, a) + TINY**2))
+    return scaled(stored(jax.lax.rsqrt(dot(a, a) + TINY**2)), a)
 
 
 def cross(a: Vectors, b: Vectors) -> Vectors:
-    return jnp.stack([a[i] * b[j] - a[j] * b[i] for i, j in ((1, 2), (2, 0), (0, 1))])
+    u, v = jnp.unstack(a), jnp.unstack(b)
+    return jnp.stack([u[i] * v[j] - u[j] * v[i] for i, j in ((1, 2), (2, 0), (0, 1))])
 
 
-def transform(matrix: Float[Array, "3 3"], a: Float[Array, "3 point"]) -> Float[Array, "3 point"]:
-    return matrix[:, 0, None] * a[0] + matrix[:, 1, None] * a[1] + matrix[:, 2, None] * a[2]
+def least(a: Scalars | float, b: Scalars | float) -> Scalars:
+    """`jnp.minimum`, without the division by which its gradient shares out ties."""
+    return jnp.where(b < a, b, a)
+
+
+def greatest(a: Scalars | float, b: Scalars | float) -> Scalars:
+    return jnp.where(b > a, b, a)
 
 
 def stored(value: Tree) -> Tree:
     """Have XLA compute `value` once, not again inside each kernel that reads it."""
-    return jax.lax.optimization_barrier(value)
+    # Leaf by leaf, or constants beside a differentiated leaf would be differentiated too.
+    return jax.tree.map(jax.lax.optimization_barrier, value)
+
+
+@jax.custom_vjp
+def gradient_stored(value: Array) -> Array:
+    """`stored` for the gradient alone."""
+    return value
+
+
+@jax.custom_vjp
+def _dot(a: Vectors, b: Vectors) -> Scalars:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+_dot.defvjp(
+    lambda a, b: (_dot(a, b), (b, a)), lambda others, g: tuple(stored(g) * c for c in others)
+)
+scaled.defvjp(
+    lambda s, a: (scaled(s, a), (s, a)), lambda saved, g: (_dot(g, saved[1]), saved[0] * g)
+)
+transform.defvjp(
+    lambda matrix, a: (transform(matrix, a), (matrix, a)),
+    lambda saved, g: (
+        jnp.matmul(g, saved[1].T, precision="highest"),
+        transform(saved[0].T, stored(g)),
+    ),
+)
+gradient_stored.defvjp(lambda value: (value, None), lambda _, g: (stored(g),))

@@ -14,11 +14,11 @@ pins:
   - {at: [0, 0], tether: {reach: 1.0, slack: 1.1}}
   - {at: [1, 0], tether: {reach: 1.0, slack: 1.1}}
 props:
-  - {shape: box, size: [5, 0.1, 0.9], position: [1.638, 1.406, -0.01], rotation: [0, 0, 14]}
+  - {shape: box, size: [5.7, 0.1, 0.9], position: [1.977, 1.261, -0.01], rotation: [0, 0, 14]}
 free_box:
   size: [0.46, 0.46, 0.46]
   mass: 2.99
-  position: [3.511, 2.162, -0.01]
+  position: [4.19, 2.101, -0.01]
   rotation: [0, 0, 14]
   velocity: [-4.366, -1.089, 0.0]
   friction: 0.1

@@ -1,13 +1,14 @@
 """The cloth against closed forms."""
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy.integrate import solve_bvp
 
+from woven_jax.cloth.elasticity import elastic_forces, elasticity
 from woven_jax.cloth.grid import Grid
-from woven_jax.cloth.sheet import Material, build_sheet, elastic_forces, stiffened
+from woven_jax.cloth.sheet import Material, build_sheet
+from woven_jax.cloth.springs import Points
 from woven_jax.cloth.stage import Solver
 
 G = 9.8
@@ -111,15 +112,15 @@ def test_elastic_forces_are_conservative_and_carry_no_net_force_or_torque(seed):
     flat = np.stack([0.3 * cols, 0 * cols, 0.2 * rows])
     with jax.enable_x64():
         sheet = build_sheet(grid, flat[0].max(), flat[2].max(), np.zeros(rows.shape, bool))
-        sheet = stiffened(jax.device_put(sheet), Material(30.0, 4.0, 0.1, 1.0, 0, 0, 0, 0))
+        sheet = elasticity(jax.device_put(sheet), Material(30.0, 4.0, 0.1, 1.0, 0, 0, 0, 0))
 
         @jax.jit
         def forces(x):
-            return elastic_forces(sheet, grid.replace(jnp.zeros((3, grid.size + 2 * grid.halo)), x))
+            return elastic_forces(sheet, Points(grid.haloed(x), x))
 
         x = grid.flat(flat + 0.02 * random.normal(size=flat.shape))
         force = np.asarray(forces(x))
-        jacobian = np.asarray(jax.jacfwd(forces)(x)).reshape(x.size, x.size)
+        jacobian = np.asarray(jax.jacrev(forces)(x)).reshape(x.size, x.size)
         np.testing.assert_allclose(forces(grid.flat(flat)), 0, atol=1e-8)
     assert np.abs(force).max() > 0.1
     np.testing.assert_allclose(force.sum(1), 0, atol=1e-9)

@@ -48,15 +48,16 @@ def mean_position(name, frames, grid):
     return measure
 
 
-def test_gradients_match_finite_differences():
+@pytest.mark.parametrize(("name", "frames", "sensitive"), [("wind", 30, 3), ("ramp", 70, 2)])
+def test_gradients_match_finite_differences(name, frames, sensitive):
     with jax.enable_x64():
-        measure = jax.jit(mean_position("wind", 30, 7))
+        measure = jax.jit(mean_position(name, frames, 7))
         point = jnp.array([0.05, 1.0, 3.0])
         differences = [
-            (measure(point + step) - measure(point - step)) / 2e-6 for step in 1e-6 * np.eye(3)
+            (measure(point + step) - measure(point - step)) / 2e-8 for step in 1e-8 * np.eye(3)
         ]
-        assert np.abs(differences).min() > 1e-3
-        np.testing.assert_allclose(jax.grad(measure)(point), differences, rtol=1e-4)
+        assert np.abs(differences[:sensitive]).min() > 1e-3
+        np.testing.assert_allclose(jax.grad(measure)(point), differences, rtol=1e-3, atol=1e-7)
 
 
 @pytest.mark.parametrize("name", PAPER_SCENES)

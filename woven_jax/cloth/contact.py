@@ -12,7 +12,18 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from woven_jax.cloth.solids import Solid, surface, velocity_at
-from woven_jax.vectors import TINY, Scalar, Scalars, Vectors, dot, norm, stored
+from woven_jax.vectors import (
+    TINY,
+    Scalar,
+    Scalars,
+    Vectors,
+    dot,
+    greatest,
+    least,
+    norm,
+    scaled,
+    stored,
+)
 
 # A point that starts inside a solid leaves it no faster than this, so that it is not launched.
 MAX_ESCAPE_SPEED = 0.5
@@ -56,7 +67,7 @@ def nearest_planes(
         options.append(
             (
                 tether.length - span,
-                inward / span,
+                scaled(1 / span, inward),
                 jnp.broadcast_to(tether.velocity[:, None], x.shape),
             )
         )
@@ -85,19 +96,18 @@ def contact_response(
     """The change of velocity that keeps x + h v out of the planes, with friction."""
     gap = dot(planes.normal, x) - planes.offset - time * planes.advance
     normal_speed = stored(dot(planes.normal, v) - planes.advance)
-    push = stored(jnp.maximum(jnp.minimum(-gap * (1 / h), MAX_ESCAPE_SPEED) - normal_speed, 0))
-    # By component, or XLA would write the relative velocity out in a pass of its own.
-    speed_squared = sum((v[axis] - planes.velocity[axis]) ** 2 for axis in range(3))
-    sliding = jnp.maximum(speed_squared - normal_speed**2, TINY)
+    push = stored(greatest(least(-gap * (1 / h), MAX_ESCAPE_SPEED) - normal_speed, 0))
+    relative = v - planes.velocity
+    sliding = greatest(dot(relative, relative) - normal_speed**2, TINY)
     grip = jnp.where(planes.source == TETHER, 0, push) * jax.lax.rsqrt(sliding)
     lost = stored(jnp.where(static * grip >= 1, 1, dynamic * grip))
-    return (push + lost * normal_speed) * planes.normal - lost * (v - planes.velocity)
+    return scaled(push + lost * normal_speed, planes.normal) - scaled(lost, relative)
 
 
 def _index_of_least(values: Sequence[Scalars]) -> Int[Array, "*point"]:
     index = jnp.zeros(values[0].shape, jnp.int32)
-    least, *others = stored(list(values))
+    lowest, *others = stored(list(values))
     for number, value in enumerate(others, start=1):
-        index = jnp.where(value < least, number, index)
-        least = jnp.minimum(value, least)
+        index = jnp.where(value < lowest, number, index)
+        lowest = jnp.minimum(value, lowest)
     return stored(index)

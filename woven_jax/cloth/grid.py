@@ -11,11 +11,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-_LANES = 8
+from woven_jax.vectors import stored
+
+LANES = 8
 
 
 def _whole_lanes(count: int) -> int:
-    return -(-count // _LANES) * _LANES
+    return -(-count // LANES) * LANES
 
 
 @jax.tree_util.register_static
@@ -45,7 +47,13 @@ class Grid:
 
     def replace(self, array: Array, values: Array) -> Array:
         """An array with a halo, with new values at the vertices."""
-        return jax.lax.dynamic_update_slice_in_dim(array, values, self.halo, axis=-1)
+        return jax.lax.dynamic_update_slice_in_dim(
+            jax.lax.stop_gradient(array), values, self.halo, axis=-1
+        )
+
+    def haloed(self, values: Array) -> Array:
+        empty = jnp.zeros((*values.shape[:-1], self.size + 2 * self.halo), values.dtype)
+        return stored(self.replace(empty, stored(values)))
 
     def flat(self, values: np.ndarray, halo: bool = False, fill: float = 0) -> Array:
         """Lay out `(..., rows, cols)` values."""

@@ -6,7 +6,18 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from woven_jax.vectors import TINY, Scalar, Scalars, Vectors, dot, stored, transform
+from woven_jax.vectors import (
+    TINY,
+    Scalar,
+    Scalars,
+    Vectors,
+    dot,
+    greatest,
+    least,
+    scaled,
+    stored,
+    transform,
+)
 
 _LIP_SLOPE = 0.25
 
@@ -36,22 +47,17 @@ def surface(solid: Solid, points: Vectors, lip: Scalar = 0.0) -> tuple[Scalars, 
     """
     local = stored(transform(solid.rotation.T, points - solid.centre[:, None]))
     beyond = jnp.abs(local) - solid.half_size[:, None]
-    deepest = stored(_largest(*beyond))
+    x, y, z = jnp.unstack(beyond)
+    deepest = stored(greatest(greatest(x, y), z))
     # Inside, the way out is through the nearest face.
-    outward = jnp.where(deepest > 1e-5, jnp.maximum(beyond, 0), beyond >= deepest)
+    outward = jnp.where(deepest > 1e-5, greatest(beyond, 0), beyond >= deepest)
     outward = stored(jnp.where(local < 0, -outward, outward))
     length = stored(jnp.sqrt(dot(outward, outward) + TINY**2))
     signed = jnp.where(deepest > 1e-5, length, deepest) - solid.radius
-    middle = jnp.clip(
-        beyond[2], jnp.minimum(beyond[0], beyond[1]), jnp.maximum(beyond[0], beyond[1])
-    )
+    middle = greatest(least(x, y), least(greatest(x, y), z))
     signed -= _LIP_SLOPE * jnp.clip(lip + middle, 0, lip) * (solid.radius == 0)
-    return stored((signed, transform(solid.rotation, outward) * stored(1 / length)))
+    return stored((signed, scaled(stored(1 / length), transform(solid.rotation, outward))))
 
 
 def velocity_at(solid: Solid, points: Vectors) -> Vectors:
     return solid.velocity[:, None] + transform(solid.spin, points - solid.centre[:, None])
-
-
-def _largest(x: Scalars, y: Scalars, z: Scalars) -> Scalars:
-    return jnp.maximum(jnp.maximum(x, y), z)

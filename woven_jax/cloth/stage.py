@@ -15,8 +15,9 @@ from scipy.spatial.transform import Rotation
 from woven_jax.cloth.free_box import Box, BoxState
 from woven_jax.cloth.grid import Grid
 from woven_jax.cloth.scene import ZERO, FreeBox, Motion, Pin, Prop, Scene
-from woven_jax.cloth.sheet import Positions, Sheet, build_sheet
+from woven_jax.cloth.sheet import Sheet, build_sheet
 from woven_jax.cloth.solids import Solid
+from woven_jax.cloth.springs import Positions
 from woven_jax.vectors import Scalar
 
 MAX_GRID = 512

@@ -10,24 +10,24 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.ad_checkpoint import checkpoint_name
 from jaxtyping import Array, Float, Int
 
 from woven_jax.cloth import free_box
 from woven_jax.cloth.contact import Planes, Tether, contact_response, nearest_planes
+from woven_jax.cloth.elasticity import Elasticity, elastic_forces, elasticity
 from woven_jax.cloth.self_collision import separate_layers
 from woven_jax.cloth.sheet import (
     Material,
-    Sheet,
-    elastic_forces,
     fastest_modes,
     normals,
     peak_strain,
-    stiffened,
     viscous_change,
 )
 from woven_jax.cloth.solids import Solid, appended
+from woven_jax.cloth.springs import Points
 from woven_jax.cloth.stage import ClothState, Drive, Stage
-from woven_jax.vectors import Scalar, Scalars, Vectors, dot, norm, stored
+from woven_jax.vectors import Scalar, Scalars, Vectors, dot, gradient_stored, norm, scaled, stored
 
 # Positions lead by this share of each velocity change, which damps vibration at the grid's scale.
 LEAD = 0.15
@@ -36,16 +36,18 @@ MAX_PHASE = 1.7
 MIN_SUBSTEP_RATE = 480.0
 # Fitted so that a grid of 27 drapes as a grid of 105 does.
 LEAST_BEND = 0.8
+# A gradient recomputes each tick, keeping only this and the state for each of its substeps.
+_KEPT = "velocity before contact"
 
 
 class Dynamics(NamedTuple):
     """A material on a stage, in the form that substeps read."""
 
     material: Material
-    sheet: Sheet
+    elasticity: Elasticity
     substeps: Int[Array, ""]
     h: Float[Array, ""]
-    mobility: Scalars  # velocity gained in a substep per unit of force
+    mobility: Scalars  # velocity gained in a substep per unit of force over density
     fall: Vectors  # ... and from gravity
 
 
@@ -67,10 +69,10 @@ def differentiable(stage: Stage, stiffest: Material) -> Stage:
 def prepare(stage: Stage, material: Material) -> Dynamics:
     substeps = jnp.asarray(stage.solver.substeps or stable_substeps(stage, material))
     h = stage.dt / substeps
-    sheet = _stable_sheet(stage, _resolvable(stage, material), h)
-    mobility = h * stage.free / (material.density * jnp.where(stage.free > 0, sheet.area, 1))
+    springs = _stable_elasticity(stage, _resolvable(stage, material), h)
+    mobility = h * stage.free / jnp.where(stage.free > 0, stage.sheet.area, 1)
     fall = h * stage.gravity[:, None] * stage.free
-    return stored(Dynamics(material, sheet, substeps, h, mobility, fall))
+    return stored(Dynamics(material, springs, substeps, h, mobility, fall))
 
 
 def step(
@@ -149,7 +151,7 @@ def _through_air(
         # Crank-Nicolson, limited so that the lightest cloth does not overshoot the wind.
         return stored(stage.free * jnp.minimum(rate / (1 + 0.5 * rate), 1))
 
-    v = v - lost(along) * flow - (lost(through) - lost(along)) * crossing * normal
+    v = v - scaled(lost(along), flow) - scaled((lost(through) - lost(along)) * crossing, normal)
     return stored(v * jnp.exp(-material.damping * stage.dt))
 
 
@@ -177,10 +179,11 @@ def _substeps(
     def substep(
         index: Array, carry: tuple[Array, Vectors, Vectors]
     ) -> tuple[Array, Vectors, Vectors]:
-        positions, before, pushed = carry
-        x = grid.window(positions)
+        positions, before, pushed = stored(carry)
+        x = gradient_stored(grid.window(positions))
+        force = elastic_forces(dynamics.elasticity, Points(jax.lax.stop_gradient(positions), x))
         v = stored(
-            before + dynamics.fall + dynamics.mobility * elastic_forces(dynamics.sheet, positions)
+            checkpoint_name(stored(before + dynamics.fall + dynamics.mobility * force), _KEPT)
         )
         if planes:
             response = contact_response(planes, x, v, index * h, h, *friction)
@@ -189,8 +192,14 @@ def _substeps(
                 pushed += response
         return grid.replace(positions, x + h * (v + LEAD * (v - before))), v, pushed
 
+    keep = jax.checkpoint_policies.save_only_these_names(_KEPT)
     count = stage.solver.substeps or dynamics.substeps
-    return jax.lax.fori_loop(0, count, substep, (positions, v, jnp.zeros_like(v)))
+    return jax.lax.fori_loop(
+        0,
+        count,
+        jax.checkpoint(substep, prevent_cse=False, policy=keep),
+        (positions, v, jnp.zeros_like(v)),
+    )
 
 
 def _resolvable(stage: Stage, material: Material) -> Material:
@@ -199,8 +208,8 @@ def _resolvable(stage: Stage, material: Material) -> Material:
     return material._replace(bend=jnp.hypot(material.bend, least))
 
 
-def _stable_sheet(stage: Stage, material: Material, h: Array) -> Sheet:
-    """The nearest material that is stable at substep `h`. Bending shows most, so yields last."""
+def _stable_elasticity(stage: Stage, material: Material, h: Array) -> Elasticity:
+    """Per density, the nearest material that is stable at substep `h`. Bending yields last."""
     budget = (MAX_PHASE / h) ** 2 * 1.001
     in_plane, bending = _modes(stage, material)
     share = jnp.minimum(1, jnp.maximum(budget - in_plane, 0.5 * budget) / (bending + 1e-9))
@@ -213,7 +222,10 @@ def _stable_sheet(stage: Stage, material: Material, h: Array) -> Sheet:
     # However hard it is jolted, a cloth that gives way like this cannot gain energy without bound.
     overstretch = jnp.minimum(1, budget / fastest_modes(stage.sheet, material, 1.0)[0])
     limit = peak_strain(material, stage.snatch_speed)
-    return stiffened(stage.sheet, material)._replace(linear_limit=limit, overstretch=overstretch)
+    moduli = {
+        name: getattr(material, name) / material.density for name in ("stretch", "shear", "bend")
+    }
+    return elasticity(stage.sheet, material._replace(**moduli), limit, overstretch)
 
 
 def _modes(stage: Stage, material: Material) -> tuple[Array, Array]:

@@ -65,7 +65,6 @@ def _check_content(depth: Clip, scene: Scene) -> None:
         raise InputError("The scene's cloth is behind its camera. Check camera.world_to_camera.")
     if not 1 / _UNIT_MISMATCH < np.median(seen) / expected < _UNIT_MISMATCH:
         raise InputError(
-            f"The recording's median depth is {np.median(seen):.4g}, but the scene's cloth is about "
-            f"{expected:.2g} m away. "
-            "Depths must be in metres; divide millimetres by 1000."
+            f"The recording's median depth is {np.median(seen):.4g}, but the scene's cloth is "
+            f"about {expected:.2g} m away. Depths must be in metres: divide millimetres by 1000."
         )

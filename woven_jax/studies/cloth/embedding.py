@@ -4,6 +4,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.optimize import minimize
 from scipy.spatial import procrustes
+from threadpoolctl import threadpool_limits
 
 Points = Float[np.ndarray, "stimulus axis"]
 
@@ -14,6 +15,8 @@ _RANK = 12
 _SMOOTHING = (0.3, 0.03)
 
 
+# On matrices this small, BLAS threads only wait for each other.
+@threadpool_limits.wrap(limits=1)
 def embed(
     triplets: Int[np.ndarray, "row 3"],
     weights: Float[np.ndarray, " row"],
