@@ -96,6 +96,7 @@ def section_peers():
         for grid in GRIDS:
             frames = FRAMES if grid == 27 else 10
             seconds, strain = peers.newton_vbd(grid, 2, 5, frames)
+            strain = strain if frames == FRAMES else np.nan
             report(
                 "Newton VBD",
                 seconds * FRAMES / frames,
@@ -226,7 +227,7 @@ _COUNTED_MAIN = """
 import jax.monitoring
 from woven_jax.cli.main import main
 spans = []
-jax.monitoring.register_event_time_span_listener(lambda _, start, end, **__: spans.append((start, end)))
+jax.monitoring.register_event_time_span_listener(lambda _, *span, **__: spans.append(span))
 main()
 total = reached = 0
 for start, end in sorted(spans):

@@ -66,7 +66,8 @@ def newton_vbd(grid, substeps, iterations, frames, worst_strain=np.inf):
     builder = newton.ModelBuilder()
     builder.add_cloth_grid(
         pos=wp.vec3(), rot=wp.quat_identity(), vel=wp.vec3(), dim_x=grid - 1, dim_y=grid - 1,
-        cell_x=spacing, cell_y=spacing, mass=MASS / grid**2, tri_ke=1600, tri_ka=1600, edge_ke=0.003,
+        cell_x=spacing, cell_y=spacing, mass=MASS / grid**2,
+        tri_ke=1600, tri_ka=1600, edge_ke=0.003,
     )  # fmt: skip
     for corner in (0, grid - 1):
         builder.particle_mass[corner] = 0.0

@@ -66,8 +66,8 @@ def stored(value: Tree) -> Tree:
 
 
 @jax.custom_vjp
-def gradient_stored(value: Array) -> Array:
-    """`stored` for the gradient alone."""
+def with_gradient_to(value: Array, twin: Array) -> Array:
+    """`value`, whose gradient goes to an equal array that then need not be computed."""
     return value
 
 
@@ -89,4 +89,4 @@ transform.defvjp(
         transform(saved[0].T, stored(g)),
     ),
 )
-gradient_stored.defvjp(lambda value: (value, None), lambda _, g: (stored(g),))
+with_gradient_to.defvjp(lambda value, _: (value, None), lambda _, g: (None, g))

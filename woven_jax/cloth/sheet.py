@@ -119,9 +119,9 @@ def fastest_modes(sheet: Sheet, material: Material, strain: Scalar) -> tuple[Arr
     """Bounds on the squared angular frequencies of in-plane and of bending vibration."""
     du, dv = sheet.across.spacing, sheet.down.spacing
     wave = du**-2 + dv**-2
-    # Crossing threads add to each other as they shear into line, here by up to 60 degrees.
+    # Crossing threads add to each other as they shear into line; this allows for 17 degrees.
     # Sharing does not soften the sideways vibration of a taut thread.
-    along = (wave - 0.5 / jnp.maximum(du, dv) ** 2) / (4 * SHARING)
+    along = (wave - 0.7 / jnp.maximum(du, dv) ** 2) / (4 * SHARING)
     in_plane = material.stretch * jnp.minimum(along + 4 * strain * wave, 4 * wave)
     in_plane += 4 * material.shear / jnp.minimum(du, dv) ** 2
     return in_plane / material.density, 16 * material.bend * jnp.square(wave) / material.density

@@ -25,14 +25,14 @@ from woven_jax.cloth.sheet import (
     viscous_change,
 )
 from woven_jax.cloth.solids import Solid, appended
-from woven_jax.cloth.springs import Points
+from woven_jax.cloth.springs import Points, Positions
 from woven_jax.cloth.stage import ClothState, Drive, Stage
-from woven_jax.vectors import Scalar, Scalars, Vectors, dot, gradient_stored, norm, scaled, stored
+from woven_jax.vectors import Scalar, Scalars, Vectors, dot, norm, scaled, stored, with_gradient_to
 
 # Positions lead by this share of each velocity change, which damps vibration at the grid's scale.
-LEAD = 0.15
+LEAD = 0.1
 # Radians that the fastest vibration may advance per substep; the limit is 2 / sqrt(1 + 2 LEAD).
-MAX_PHASE = 1.7
+MAX_PHASE = 1.8
 MIN_SUBSTEP_RATE = 480.0
 # Fitted so that a grid of 27 drapes as a grid of 105 does.
 LEAST_BEND = 0.8
@@ -49,6 +49,13 @@ class Dynamics(NamedTuple):
     h: Float[Array, ""]
     mobility: Scalars  # velocity gained in a substep per unit of force over density
     fall: Vectors  # ... and from gravity
+
+
+class _Moving(NamedTuple):
+    positions: Positions
+    routed: Vectors  # never read: it carries the positions' gradient, which needs no halo
+    velocities: Vectors
+    pushed: Vectors
 
 
 def stable_substeps(stage: Stage, material: Material) -> Int[Array, ""]:
@@ -176,30 +183,26 @@ def _substeps(
     grid, h, material = stage.sheet.grid, dynamics.h, dynamics.material
     friction = material.static_friction, material.dynamic_friction
 
-    def substep(
-        index: Array, carry: tuple[Array, Vectors, Vectors]
-    ) -> tuple[Array, Vectors, Vectors]:
-        positions, before, pushed = stored(carry)
-        x = gradient_stored(grid.window(positions))
-        force = elastic_forces(dynamics.elasticity, Points(jax.lax.stop_gradient(positions), x))
-        v = stored(
-            checkpoint_name(stored(before + dynamics.fall + dynamics.mobility * force), _KEPT)
-        )
+    def substep(index: Array, carry: _Moving) -> _Moving:
+        positions, routed, before, pushed = carry
+        positions, before = stored((positions, before))
+        x = with_gradient_to(grid.window(positions), routed)
+        force = elastic_forces(dynamics.elasticity, Points(positions, x))
+        free = stored(before + dynamics.fall + dynamics.mobility * force)
+        v = free = stored(checkpoint_name(free, _KEPT))
         if planes:
-            response = contact_response(planes, x, v, index * h, h, *friction)
-            v = stored(v + response)
+            v = stored(free + contact_response(planes, x, free, index * h, h, *friction))
             if stage.box:
-                pushed += response
-        return grid.replace(positions, x + h * (v + LEAD * (v - before))), v, pushed
+                pushed += v - free
+        x += h * (v + LEAD * (v - before))
+        return _Moving(jax.lax.stop_gradient(grid.replace(positions, x)), x, v, pushed)
 
     keep = jax.checkpoint_policies.save_only_these_names(_KEPT)
-    count = stage.solver.substeps or dynamics.substeps
-    return jax.lax.fori_loop(
-        0,
-        count,
-        jax.checkpoint(substep, prevent_cse=False, policy=keep),
-        (positions, v, jnp.zeros_like(v)),
-    )
+    body = jax.checkpoint(substep, prevent_cse=False, policy=keep)
+    start = _Moving(jax.lax.stop_gradient(positions), grid.window(positions), v, jnp.zeros_like(v))
+    end = jax.lax.fori_loop(0, stage.solver.substeps or dynamics.substeps, body, start)
+    x = with_gradient_to(grid.window(end.positions), end.routed)
+    return grid.replace(end.positions, x), end.velocities, end.pushed
 
 
 def _resolvable(stage: Stage, material: Material) -> Material:
