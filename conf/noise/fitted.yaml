@@ -1,7 +1,8 @@
-position_x: 0.03
-position_z: 0.03
-rotation_concentration: 100.0
-mass: 0.2
-impulse_size: 0.2
-impulse_concentration: 30.0
+# From `woven calibrate study=rigid`, on 20% of Physion's trials. See docs/rigid-study.md.
+position_x: 0.0589
+position_z: 0.0415
+rotation_concentration: 16.1
+mass: 0.667
+impulse_size: 0.549
+impulse_concentration: 8.12
 onset: last_seen

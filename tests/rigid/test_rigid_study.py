@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from woven_jax.errors import InputError
 from woven_jax.observers.physics_engine_settings import load_noise
 from woven_jax.studies.rigid import runs, where, whether
 from woven_jax.studies.rigid.calibration import calibrate, fit_regimes
@@ -136,6 +137,15 @@ def test_distances_are_in_units_of_peoples_spread(scene_of):
     assert found["distance_to_people"] == pytest.approx(0.5 / unit)
     assert found["distance_to_truth"] == pytest.approx(0.2 / unit)
     assert found["grid_distance_to_people"] == pytest.approx(0.5 / unit, rel=0.03)
+
+
+def test_placements_off_the_zone_are_dropped_and_unknown_trials_refused(scene_of, tmp_path):
+    path, scenes = tmp_path / "where.csv", {"test": scene_of(BALL, SLAB)}
+    path.write_text("trial,x,z\ntest,1.05,0\ntest,1.2,0\n")
+    assert where.read_placements(path, scenes, 0.1)["test"].tolist() == [[1.05, 0]]
+    path.write_text("trial,x,z\ntest,0,0\ntest.,0,0\n")
+    with pytest.raises(InputError, match=r"line 3: trial is 'test\.'"):
+        where.read_placements(path, scenes, 0.1)
 
 
 def test_the_grid_merges_points_within_a_cell(scene_of):

@@ -83,7 +83,10 @@ def replicate(
     trials, study = real or generated_trials(plan), plan.study
     points = {}
     if study.placements is not None:
-        points["people"] = read_placements(study.placements, trials.scenes, study.placement_radius)
+        subset = plan.size.trials is not None
+        points["people"] = read_placements(
+            study.placements, trials.scenes, study.placement_radius, subset
+        )
 
     calibration = fit_regimes(trials, plan) if trials.has_people else None
     futures = _imagine(trials, calibration, plan)

@@ -25,11 +25,22 @@ def zone_bounds(scene: Scene) -> tuple[Float[np.ndarray, "3"], Float[np.ndarray,
     return corners.min(axis=0), corners.max(axis=0)
 
 
-def read_placements(path: Path, scenes: dict[str, Scene], radius: float) -> dict[str, Points]:
-    """People's answers by trial, without those whose disk missed the zone."""
+def read_placements(
+    path: Path, scenes: dict[str, Scene], radius: float, subset: bool = False
+) -> dict[str, Points]:
+    """People's answers by trial, without those whose disk missed the zone.
+
+    If `scenes` is only a `subset` of the study's, rows for other trials are passed over.
+    """
     table, names = read_table(path, ["trial"], ["x", "z"]), {name.lower(): name for name in scenes}
+    trials = table["trial"].str.lower().map(names)
+    if not subset and len(unknown := table["trial"][trials.isna()]):
+        raise InputError(
+            f"{path}, line {unknown.index[0]}: trial is {unknown.iloc[0]!r}, which is not in "
+            "this study. Correct the name, or remove the row."
+        )
     placements = {}
-    for name, rows in table.groupby(table["trial"].str.lower().map(names)):
+    for name, rows in table.groupby(trials):
         (low, high), points = zone_bounds(scenes[name]), rows[["x", "z"]].to_numpy()
         off = np.linalg.norm(points - points.clip(low[::2], high[::2]), axis=1)
         if (off <= radius).any():
