@@ -85,7 +85,7 @@ scaled.defvjp(
 transform.defvjp(
     lambda matrix, a: (transform(matrix, a), (matrix, a)),
     lambda saved, g: (
-        jnp.matmul(g, saved[1].T, precision="highest"),
+        jnp.sum(g[:, None] * saved[1], -1),
         transform(saved[0].T, stored(g)),
     ),
 )
