@@ -5,7 +5,7 @@ matching:
   kernel_width: 0.35  # overlap: smoothing of a chain's posterior, as a share of the prior's range
   predictive_particles: 3  # chains: particles in each
 
-# Found by `woven calibrate study=cloth`.
+# Chosen to match people's accuracy on stiffness; see docs/cloth-study.md.
 inference:
   particles: 7
   noise: 800.0

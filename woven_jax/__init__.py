@@ -9,6 +9,7 @@ _HOMES = {
     "infer": "observers.percept",
     "watch": "observers.woven",
     "match": "observers.triad",
+    "predict": "prediction",
     "load_scene": "files.scene_file",
     "load_recording": "files.recording",
 }

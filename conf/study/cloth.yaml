@@ -18,9 +18,9 @@ study:
   calibration:
     accuracy: 0.66  # people's, on stiffness: the only human number that calibration sees
     tolerance: 0.015  # settings this near count as equal, and the cheapest is taken
-    particles: [5, 10, 20]
+    particles: [5, 7, 10]
     noise: [8, 80, 800]
-    chains: 2
+    chains: 8
     sweep: null  # a finished `woven accuracy -m` to reduce, in place of running one
 
   profiles:

@@ -1,6 +1,7 @@
 """The manual's examples run as printed."""
 
 import re
+import runpy
 from pathlib import Path
 
 from woven_jax import simulate
@@ -25,3 +26,8 @@ def test_scene_example(tmp_path):
     clip = simulate(tmp_path / "towel.yaml", grid=14, self_collision=False)
     assert clip.vertices[..., 1].min() > 0
     assert (clip.sampled(8)[-1] > 0).mean() > 0.03
+
+
+def test_notebook():
+    percept = runpy.run_path(str(DOCS.parent / "notebooks" / "first_posterior.py"))["percept"]
+    assert percept.tree["posterior"]["stiffness"].median() < 0.5

@@ -15,6 +15,7 @@ ROTATE = (CONF / "scenes" / "rotate.yaml").read_text()
         ("Time;X;Y;Z\r\n0;1,5;0;-2\r\n;;;\r\n1;3;0;0\r\n", "utf-8-sig"),
         ("Wind at café\n\nz\ty\tx\ttime\n0\t0\t3\t1\n-2\t0\t1.5\t0\n", "utf-16"),
         ('"time", "x", "y", "z",note\n0, 1.5, 0, -2,é\n1, 3, 0, 0\n\n', "cp1252"),
+        ("time,x,y,z\n0,1.5,0,\N{MINUS SIGN}2\n1,3,0,0\n", "utf-8"),
         ("frame,x,y,z\n-0.5,1.5,0,-2\n59.5,3,0,0\n", "utf-8"),
     ],
 )

@@ -47,7 +47,7 @@ def test_prior_predictive_has_the_papers_priors_and_drift(prior):
 def test_log_density_is_prior_times_drift_times_observed_pixels(watching):
     values = {"stiffness": 1.0, "inverse_mass": 2.0, "wind": 3.0}
     sites = {f"initial_{name}": value for name, value in values.items()}
-    sites |= {name: np.full(3, value) for name, value in values.items()}
+    sites |= {name: jax.numpy.full(3, value) for name, value in values.items()}
     total, trace = log_density(
         unrolled(watching.program), (watching.inputs, watching.fields), {}, sites
     )

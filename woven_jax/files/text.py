@@ -13,7 +13,9 @@ def read_text(path: Path | str, max_bytes: int) -> str:
         raise InputError(f"There is no file {path}. Check the path.")
     if path.stat().st_size > max_bytes:
         raise InputError(f"{path} is larger than the limit of {max_bytes // 2**20} MB.")
-    match = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    matches = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9)
+    # Bytes that are valid UTF-8 almost never mean anything else, however a short text is scored.
+    match = next((one for one in matches if "utf_8" in one.could_be_from_charset), matches.best())
     if match is None:
         raise InputError(f"{path} is not text. Save it as UTF-8.")
     return str(match)

@@ -30,6 +30,9 @@ from woven_jax.worlds.cloth import (
     cloth_program,
 )
 
+# Added to a chain's number, this gives one that no other chain has.
+_NEW_START = 2**20
+
 
 class BeliefSettings(Record):
     low: float = Field(ge=0)
@@ -96,9 +99,17 @@ class Watching:
     ) -> FilterInfo:
         chosen = self.settings
         spec = Filter(cloth_program, _summary, chosen.particles, chosen.resample_below)
-        return filter_chains(
-            spec, self.world, self.inputs, self.fields, chains, workers, chosen.memory_mb, label
-        )
+        clip = self.world, self.inputs, self.fields
+        info = filter_chains(spec, *clip, chains, workers, chosen.memory_mb, label)
+        best = np.argmax(info.log_evidence.sum(1))
+        scene = info.summary["scene"][best, -1, np.argmax(info.log_weights[best, -1])]
+        # A chain that by chance began with no particle in that scene watched another: redo it.
+        while len(lost := np.flatnonzero((info.summary["scene"][:, 0] != scene).all(1))):
+            chains = chains._replace(key=chains.key + np.array([0, _NEW_START], np.uint32))
+            again = filter_chains(spec, *clip, Chains(chains.key[lost]), workers, chosen.memory_mb)
+            for whole, part in zip(jax.tree.leaves(info), jax.tree.leaves(again), strict=True):
+                whole[lost] = part
+        return info
 
     def log_likelihood(self, stiffness: float, inverse_mass: float, wind: float = 3.0) -> float:
         """Of the clip, in its first scene, for parameters that do not drift."""

@@ -15,6 +15,7 @@ NEAR = 0.01  # m; quads with a corner nearer than this are not drawn
 PAYLOAD_BITS = 9
 # Triangles overlap by this share of their size, so that rounding opens no crack between them.
 _OVERLAP = 1e-4
+_FEW_QUADS = 64
 
 
 def render_depth(vertices: Mesh, projection: Projection, shape: tuple[int, int]) -> Image:
@@ -56,9 +57,12 @@ def rasterise(
     if payload is not None:
         fields.append(corners(payload.reshape(-1).astype(jnp.float32)))
 
+    # XLA compiles a tiny loop into one kernel, which cannot hold a barrier.
+    once = stored if count >= _FEW_QUADS else lambda value: value
+
     def draw(index: Array, image: Array) -> Array:
         row = jnp.floor((index + 0.5) / across).astype(jnp.float32)
-        u, v = stored((left + index - row * across, top + row))
+        u, v = once((left + index - row * across, top + row))
         keys = []
         for (origin, first, second), (uu, uv, vu, vv) in zip(halves, maps, strict=True):
             du, dv = u - us[origin], v - vs[origin]
@@ -69,8 +73,8 @@ def rasterise(
             ]
             keys.append(jnp.where(inside, _packed(*values), 0))
         live = index < pixels
-        key = stored(jnp.where(live, jnp.maximum(*keys), 0))
-        pixel = stored(jnp.where(live, v * width + u, 0).astype(jnp.int32))
+        key = once(jnp.where(live, jnp.maximum(*keys), 0))
+        pixel = once(jnp.where(live, v * width + u, 0).astype(jnp.int32))
         return image.at[pixel].max(key, mode="promise_in_bounds")
 
     steps = pixels.max().astype(jnp.int32)
