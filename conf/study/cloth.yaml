@@ -25,7 +25,7 @@ study:
 
   profiles:
     smoke:
-      inference: {chains: 2, particles: 3, grid: 9, image_size: 27}
+      inference: {chains: 2, particles: 4, noise: 80, grid: 9, image_size: 27}
       cloth: {grid: 14, self_collision: false}
       study: {frames: 72, participants: 100, iterations: 1, predictive_participants: 0, resamples: 50, embedding_resamples: 2}
     laptop:

@@ -12,7 +12,7 @@ from woven_jax import match, simulate
 from woven_jax.studies.cloth.stimuli import Stimulus
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
-SMALL = {"grid": 9, "image_size": 27, "particles": 3}
+SMALL = {"grid": 9, "image_size": 27, "particles": 10, "noise": 80}
 
 
 def test_replicate_resumes_and_its_scripts_redraw_it(woven, tmp_path, monkeypatch):
@@ -44,10 +44,10 @@ def test_replicate_resumes_and_its_scripts_redraw_it(woven, tmp_path, monkeypatc
 
 
 def test_calibrate_reduces_a_multirun(woven, tmp_path):
-    search = ["study.calibration.particles=[3]", "study.calibration.noise=[80,1e8]"]
+    search = ["study.calibration.particles=[4]", "study.calibration.noise=[80,1e8]"]
     assert woven("calibrate", "study=cloth", "profile=smoke", *search, f"out={tmp_path}")[0] == 0
     assert yaml.safe_load((tmp_path / "calibrated.yaml").read_text()) == {
-        "inference": {"particles": 3, "noise": 80}
+        "inference": {"particles": 4, "noise": 80}
     }
     blind = (
         pd.read_csv(tmp_path / "sensitivity.csv").set_index("noise").at[1e8, "stiffness_accuracy"]
