@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float
 
 from woven_jax.cloth.contact import contact_response, nearest_planes
@@ -15,7 +14,8 @@ from woven_jax.vectors import Scalar, Scalars, Vectors, cross, dot, transform
 Vector = Float[Array, "3"]
 Matrix = Float[Array, "3 3"]
 
-_CORNERS = np.array(list(product((-1.0, 1.0), repeat=3))).T
+# Not a NumPy array, which JAX would keep in whichever precision it first used.
+_CORNERS = list(product((-1.0, 1.0), repeat=3))
 _CORNER_ITERATIONS = 2
 
 
@@ -39,7 +39,7 @@ def as_solid(box: Box, state: BoxState) -> Solid:
 
 def rest_on_props(box: Box, state: BoxState, props: Solid, dt: Scalar) -> BoxState:
     """Keep the eight corners out of the props."""
-    arms = _product(state.rotation, box.half_size[:, None] * _CORNERS)
+    arms = _product(state.rotation, box.half_size[:, None] * jnp.array(_CORNERS).T)
     corners = state.centre[:, None] + arms
     planes = nearest_planes(props, [], corners, _point_velocities(state, arms), dt)
     inverse_inertia = _oriented(state.rotation, 1 / _moments(box))
