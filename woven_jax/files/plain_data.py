@@ -11,7 +11,6 @@ from pydantic import BaseModel, ValidationError
 from woven_jax.errors import InputError
 from woven_jax.files.text import read_text
 from woven_jax.paths import CONF
-from woven_jax.records import Record as Record
 
 MAX_YAML_BYTES = 4 * 2**20
 MAX_NESTING = 20
