@@ -4,6 +4,9 @@ chains: 16
 particles: 20
 noise: 8.0  # in depth-field units, 0 to 255
 resample_below: 0.5  # share of the full effective sample size
+# Importance proposals for stiffness, which leave the posterior as it is. The paper has none.
+guided_share: 0.0  # of the steps
+guided_spread: 1.2  # the standard deviation of their log factor
 
 # The observer's own, coarser simulation.
 grid: 27

@@ -1,8 +1,8 @@
 # @package _global_
 # Below, null takes the profile's value, or else that of matching.yaml, inference/woven.yaml or
 # stimulus.yaml. Their other settings can be added with +, as in +inference.image_size=135.
-inference: {particles: null, noise: null, chains: null, grid: null}
-matching: {estimator: null, mixture: null, kernel_width: null}
+inference: {particles: null, noise: null, chains: null, grid: null, guided_share: null}
+matching: {estimator: null, mixture: null, kernel_width: null, kernel_power: null}
 cloth: {grid: null, self_collision: null}
 
 study:
@@ -18,9 +18,9 @@ study:
   calibration:
     accuracy: 0.66  # people's, on stiffness: the only human number that calibration sees
     tolerance: 0.015  # settings this near count as equal, and the cheapest is taken
-    particles: [5, 7, 10]
-    noise: [8, 80, 800]
-    chains: 8
+    particles: [3, 4, 5]
+    noise: [8, 400, 1600]
+    chains: 4
     sweep: null  # a finished `woven accuracy -m` to reduce, in place of running one
 
   profiles:
@@ -29,7 +29,7 @@ study:
       cloth: {grid: 14, self_collision: false}
       study: {frames: 72, participants: 100, iterations: 1, predictive_participants: 0, resamples: 50, embedding_resamples: 2}
     laptop:
-      inference: {chains: 16}
+      inference: {chains: 32}
       study: {participants: 100, iterations: 10, predictive_participants: 4, resamples: 1000, embedding_resamples: 40}
     paper:
       inference: {chains: 62}

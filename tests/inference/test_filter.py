@@ -7,14 +7,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
+import numpyro.distributions as dist
 import pytest
 
 from woven_jax import runtime
 from woven_jax.errors import SimulationError
 from woven_jax.inference import chains
 from woven_jax.inference.arviz_output import filter_tree, pooled_ess, pooled_summary
-from woven_jax.inference.chains import Filter, filter_chains, lineage, numbered_chains
+from woven_jax.inference.chains import Filter, best_lineage, filter_chains, numbered_chains
 from woven_jax.inference.filter import run_filter
+from woven_jax.inference.guided import guided
 from woven_jax.inference.program import Program
 
 
@@ -45,6 +47,17 @@ def test_filter_matches_the_kalman_filter(falling):
     )
     assert info.log_evidence.sum(1).mean() == pytest.approx(log_evidence, abs=0.06)
     np.testing.assert_allclose(info.log_evidence[:, ~falling[1]], 0, atol=1e-5)
+
+
+def test_a_poor_proposal_leaves_the_posterior_and_evidence_exact(falling):
+    program, seen, heights, (means, _, log_evidence) = falling
+    astray = guided(program(0.5), lambda state: {"velocity": dist.Normal(state[1] + 1, 1)}, 0.3)
+    final, info = jax.vmap(lambda key: run_filter(key, astray, seen, heights, 8000))(
+        jax.random.split(jax.random.key(0), 8)
+    )
+    mean = (np.exp(final.log_weights)[..., None] * final.particles).sum(1).mean(0)
+    np.testing.assert_allclose(mean, means[-1], atol=0.03)
+    assert info.log_evidence.sum(1).mean() == pytest.approx(log_evidence, abs=0.08)
 
 
 def test_traceable_filter_has_the_same_evidence(falling):
@@ -105,7 +118,7 @@ print(len(used), *info.log_evidence.sum(1))
 
 
 def test_lineage_is_one_physical_trajectory(falling):
-    path = lineage(run(falling, 50, 2), 1)
+    path = best_lineage(run(falling, 50, 2))
     np.testing.assert_allclose(np.diff(path["height"]), 0.1 * path["velocity"][1:], atol=1e-5)
 
 

@@ -72,6 +72,14 @@ def test_overlap_is_exact(posteriors, queried, mixture):
     assert score == pytest.approx(exact_log_ratio(queried, mixture), abs=0.06)
 
 
+@pytest.mark.parametrize("power", [1, 0.25])
+def test_a_test_that_shows_nothing_scores_zero_on_any_scale(power):
+    bounds, grid = {"a": (0.002, 2.5), "b": (0.0, 6.0)}, (np.arange(4000) + 0.5) / 4000
+    prior = {name: low + (high - low) * grid for name, (low, high) in bounds.items()}
+    target = {"a": np.array([0.01, 0.3]), "b": np.array([1.0, 5.0])}
+    assert log_overlap(target, prior, "a", bounds, 0.2, 0.0, power) == pytest.approx(0, abs=0.005)
+
+
 def conditioned(world, hypothesis):
     return predictive_program(line(world), hypothesis)
 

@@ -96,8 +96,9 @@ def filter_chains(
     return info
 
 
-def lineage(info: FilterInfo, chain: int) -> PyTree:
-    """The summaries, step by step, of the best final particle of a chain and of its ancestors."""
+def best_lineage(info: FilterInfo) -> PyTree:
+    """The summaries, step by step, of the best chain's best final particle and its ancestors."""
+    chain = np.argmax(info.log_evidence.sum(1))
     path = [int(np.argmax(info.log_weights[chain, -1]))]
     for ancestors in info.ancestors[chain, :0:-1]:
         path.append(int(ancestors[path[-1]]))

@@ -13,12 +13,13 @@ import numpy as np
 import numpyro
 from jaxtyping import Array, ArrayLike, Bool, Float, PyTree
 from numpyro import handlers
-from scipy.special import ndtr
 
 from woven_jax.inference.program import Program
 
 # Equally weighted draws of each parameter, along the last axis.
 Draws = Mapping[str, Float[np.ndarray, "*batch draw"]]
+# For the integral of a bell over the prior; enough for a kernel width of 0.002.
+_KNOTS = 501
 
 
 class Hypothesis(NamedTuple):
@@ -64,26 +65,32 @@ def log_overlap(
     bounds: Mapping[str, tuple[float, float]],
     kernel_width: float,
     mixture: float | np.ndarray,
+    kernel_power: float = 1.0,
 ) -> Float[np.ndarray, "*batch"]:
     """log P(test | target) / P(test), from each clip's own posterior under uniform priors.
 
     By Bayes' rule this is the test posterior's mean of the target's density over the prior's.
-    That density is a kernel estimate, `kernel_width` of each prior's range wide.
+    That density is the prior times a bell around each draw. The bell is Gaussian in the
+    parameter to the `kernel_power`, and `kernel_width` of the prior's range on that scale wide.
     """
 
     def kernel(name: str) -> np.ndarray:
-        low, high = bounds[name]
-        centres, points = (
-            (draws[name] - low) / (high - low) / kernel_width for draws in (target, test)
-        )
-        inside = ndtr(1 / kernel_width - centres) - ndtr(-centres)
-        bell = np.exp(-0.5 * (points[..., None] - centres[..., None, :]) ** 2)
-        return bell / (np.sqrt(2 * np.pi) * kernel_width * inside[..., None, :])
+        scale = np.linspace(*np.power(bounds[name], kernel_power), _KNOTS)
+        width = kernel_width * np.ptp(scale)
+        centres, points = (draws[name] ** kernel_power for draws in (target, test))
+        prior = np.diff(scale ** (1 / kernel_power)) / np.ptp(bounds[name])
+        inside = _bell((scale[:, None] - (scale[1:] + scale[:-1]) / 2) / width) @ prior
+        bell = _bell((points[..., None] - centres[..., None, :]) / width)
+        return bell / np.interp(centres, scale, inside)[..., None, :]
 
     others = np.prod([kernel(name) for name in bounds if name != queried], axis=0).mean(-1)
     weight = np.asarray(mixture)[..., None]
     ratio = kernel(queried).mean(-1) * (weight * others + 1 - weight)
     return np.log(np.maximum(ratio.mean(-1), np.finfo(float).tiny))
+
+
+def _bell(distance: np.ndarray) -> np.ndarray:
+    return np.exp(-0.5 * distance**2)
 
 
 def _forcing(

@@ -28,7 +28,8 @@ Scores = Float[np.ndarray, " pair"]
 class MatchingSettings(Record):
     estimator: Literal["overlap", "chains"]
     mixture: float = Field(ge=0, le=1)
-    kernel_width: float = Field(ge=1e-3, le=10)
+    kernel_width: float = Field(ge=2e-3, le=10)
+    kernel_power: float = Field(ge=0.01, le=1)
     predictive_particles: int = Field(ge=1, le=10_000)
 
 
@@ -65,6 +66,7 @@ class Matcher(NamedTuple):
                     bounds,
                     self.matching.kernel_width,
                     self.matching.mixture,
+                    self.matching.kernel_power,
                 )
             )
         return np.concatenate(scores)

@@ -16,7 +16,7 @@ from woven_jax.files.cloth_report import write_cloth_report
 from woven_jax.files.output import atomic
 from woven_jax.files.recording import Recording, load_recording
 from woven_jax.inference.arviz_output import filter_tree, pooled_ess, pooled_summary
-from woven_jax.inference.chains import lineage, numbered_chains
+from woven_jax.inference.chains import best_lineage, numbered_chains
 from woven_jax.inference.filter import FilterInfo
 from woven_jax.observers.woven import Watching, watch
 from woven_jax.runtime import compiled
@@ -73,7 +73,7 @@ class Percept:
 
     def best_vertices(self) -> Vertices:
         """The cloth of the best particle of the chain with the highest evidence, replayed."""
-        path = lineage(self.info, int(np.argmax(self.info.log_evidence.sum(1))))
+        path = best_lineage(self.info)
         world, scene = self.watching.world, int(path["scene"][-1])
         drive = jax.device_get(self.watching.inputs.drives[scene])
         alone = world._replace(stages=world.stages[scene : scene + 1])

@@ -14,8 +14,9 @@ from woven_jax.cloth.scene import Scene
 from woven_jax.cloth.stage import GridSize, Solver
 from woven_jax.files.plain_data import settings
 from woven_jax.files.recording import Recording, load_recording
-from woven_jax.inference.chains import Chains, Filter, filter_chains
+from woven_jax.inference.chains import Chains, Filter, best_lineage, filter_chains
 from woven_jax.inference.filter import FilterInfo
+from woven_jax.inference.guided import guided
 from woven_jax.inference.program import Program, run_weighted
 from woven_jax.observers.viewing import Viewing, view
 from woven_jax.records import Record
@@ -66,6 +67,8 @@ class WovenSettings(Record):
     particles: int = Field(ge=1, le=10_000)
     noise: float = Field(ge=1e-3, le=1e9)
     resample_below: float = Field(ge=0, le=1)
+    guided_share: float = Field(ge=0, lt=1)
+    guided_spread: float = Field(gt=0, le=10)
     grid: GridSize
     image_size: int = Field(ge=8, le=1024)
     tick_rate: float = Field(ge=1, le=10_000)
@@ -98,11 +101,12 @@ class Watching:
         self, chains: Chains, workers: int | None = None, label: str | None = None
     ) -> FilterInfo:
         chosen = self.settings
-        spec = Filter(cloth_program, _summary, chosen.particles, chosen.resample_below)
-        clip = self.world, self.inputs, self.fields
+        guide = self.world, chosen.guided_share, chosen.guided_spread
+        program, world = (_guided, guide) if chosen.guided_share else (cloth_program, self.world)
+        spec = Filter(program, _summary, chosen.particles, chosen.resample_below)
+        clip = world, self.inputs, self.fields
         info = filter_chains(spec, *clip, chains, workers, chosen.memory_mb, label)
-        best = np.argmax(info.log_evidence.sum(1))
-        scene = info.summary["scene"][best, -1, np.argmax(info.log_weights[best, -1])]
+        scene = best_lineage(info)["scene"][-1]
         # A chain that by chance began with no particle in that scene watched another: redo it.
         while len(lost := np.flatnonzero((info.summary["scene"][:, 0] != scene).all(1))):
             chains = chains._replace(key=chains.key + np.array([0, _NEW_START], np.uint32))
@@ -135,6 +139,17 @@ def watch(
     )
     built = build_world(viewing.scenes, viewing.depth, beliefs, chosen.noise, chosen.grid, solver)
     return Watching(viewing, chosen, *built)
+
+
+def _guided(guide: tuple[ClothWorld, Array, Array]) -> Program:
+    """The three softest stimuli lie in 5% of the prior, which the drift alone seldom finds."""
+    world, share, spread = guide
+    belief = world.beliefs["stiffness"]
+    return guided(
+        cloth_program(world),
+        lambda state: {"stiffness": belief.rescaled(state.parameters["stiffness"], spread)},
+        share,
+    )
 
 
 def _summary(state: WorldState) -> dict[str, Array]:

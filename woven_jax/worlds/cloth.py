@@ -44,6 +44,14 @@ class Belief(NamedTuple):
         ]
         return dist.MixtureGeneral(dist.Categorical(odds), moves, support=self.prior().support)
 
+    def rescaled(self, value: ArrayLike, spread: ArrayLike) -> dist.Distribution:
+        """`value` times a log-normal factor, within the prior's range."""
+        low, high = jnp.log(self.low), jnp.log(self.high)
+        return dist.TransformedDistribution(
+            dist.TruncatedNormal(jnp.log(value), spread, low=low, high=high),
+            dist.transforms.ExpTransform(),
+        )
+
 
 class ClothWorld(NamedTuple):
     """The world's arrays, with one stage and one camera for each scene that it may be in."""
