@@ -204,11 +204,11 @@ def section_cores():
 
 def section_commands():
     """On two cores. `compiling` adds up JAX's own log of tracing, lowering and compiling."""
-    for command in ("--help", "simulate", "infer"):
+    for command in ("--help", "simulate", "infer", "infer inference=woven"):
         for state in ("cold", "warm"):
             with tempfile.TemporaryDirectory() as out:
                 start = time.perf_counter()
-                arguments = [sys.executable, "-c", _COUNTED_MAIN, command, f"out={out}"]
+                arguments = [sys.executable, "-c", _COUNTED_MAIN, *command.split(), f"out={out}"]
                 if command == "--help":
                     arguments = [sys.executable, "-m", "woven_jax.cli", command]
                 environment = {

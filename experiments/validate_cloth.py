@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from woven_jax import simulate, watch
+from woven_jax import infer, simulate, watch
 from woven_jax.sensors.film import depth_frames
 from woven_jax.studies.cloth.design import LEVELS
 
@@ -25,3 +25,6 @@ for name, rows in table.groupby("scene"):
     print(
         f"{name}: {100 * error:.1f} cm; log likelihood by level {(scores - scores.max()).round()}"
     )
+    result = infer(depth, name, wind_table=wind)
+    low, high = result.tree["posterior"]["stiffness"].quantile([0.05, 0.95]).values
+    print(f"  calibrated stiffness {low:.3g} to {high:.3g}", *result.faults, flush=True)

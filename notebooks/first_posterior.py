@@ -6,5 +6,5 @@
 import woven_jax as woven
 
 clip = woven.simulate("rotate", stiffness=0.03, grid=14, frames=48, self_collision=False)
-percept = woven.infer(clip, grid=14, chains=8)
-print(percept.summary())
+result = woven.infer(clip, grid=14)
+print(result.summary())

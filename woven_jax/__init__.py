@@ -6,7 +6,8 @@ from typing import Any
 # Imported on first use, so that `woven --help` does not wait for JAX.
 _HOMES = {
     "simulate": "simulation",
-    "infer": "observers.percept",
+    "infer": "observers.cloth",
+    "fitting": "observers.calibrated",
     "watch": "observers.woven",
     "match": "observers.triad",
     "predict": "prediction",

@@ -15,15 +15,17 @@ from woven_jax.cloth.scene import MAX_FRAMES, Scene
 from woven_jax.cloth.stage import GridSize, Solver, build_stage, grid_for
 from woven_jax.cloth.step import rollout
 from woven_jax.errors import InputError, SimulationError
+from woven_jax.files.depth_recording import Clip
+from woven_jax.files.fabrics import as_range, fabric_ranges
 from woven_jax.files.plain_data import settings, validated
-from woven_jax.files.recording import Clip, write_recording
+from woven_jax.files.recording import write_recording
 from woven_jax.files.scene_file import load_scene
 from woven_jax.files.video import write_video
 from woven_jax.records import Record
 from woven_jax.runtime import compiled
 from woven_jax.sensors.camera import Side
 from woven_jax.sensors.film import Vertices, colour_frames, depth_frames
-from woven_jax.worlds.cloth_material import paper_material
+from woven_jax.worlds.cloth_material import material_of
 
 MAX_VERTEX_FRAMES = 3 * 10**8
 _FRAMES_PER_CALL = 10
@@ -33,6 +35,7 @@ _rollout = compiled(rollout)
 class ClothSettings(Record):
     stiffness: float = Field(ge=1e-4, le=100)
     inverse_mass: float = Field(ge=1e-3, le=100)
+    fabric: dict[str, Annotated[float, Field(gt=0)]]
     grid: GridSize
     self_collision: bool
     tick_rate: float = Field(ge=1, le=10_000)
@@ -102,21 +105,44 @@ def simulate(
         )
     camera = scene.camera.fitted(clip.resolution) if clip.resolution else scene.camera
     scene = scene.model_copy(update={"frames": frames, "camera": camera})
-    truth = {"stiffness": chosen.stiffness, "inverse_mass": chosen.inverse_mass}
+    truth = _material(scene, chosen)
     if scene.wind:
-        truth["wind"] = scene.wind.nominal_strength if clip.wind is None else clip.wind
-    return Simulation(scene, *_run(scene, chosen, truth.get("wind", 0.0), progress), truth)
+        strength = scene.wind.strength
+        usual = scene.wind.nominal_strength if strength == "unknown" else _middle(strength)
+        truth["wind"] = usual if clip.wind is None else clip.wind
+    return Simulation(scene, *_run(scene, chosen, truth, progress), truth)
+
+
+def _material(scene: Scene, cloth: ClothSettings) -> dict[str, float]:
+    paper = {"stiffness", "inverse_mass"}
+    given = cloth.model_dump(include=paper)
+    if not scene.fabric:
+        if cloth.fabric:
+            raise InputError(f"cloth.fabric needs a scene with a fabric; {scene.name} has none.")
+        return given
+    values = {name: _middle(bounds) for name, bounds in fabric_ranges(scene.fabric).items()}
+    usual = settings(ClothSettings, "stimulus", {}, "cloth").model_dump(include=paper)
+    if given != usual or set(cloth.fabric) - set(values):
+        raise InputError(
+            f"The scene {scene.name} has a fabric, whose quantities are {', '.join(values)}. "
+            "Set them as in +cloth.fabric.bend=1e-4."
+        )
+    return values | cloth.fabric
+
+
+def _middle(value: float | tuple[float, float]) -> float:
+    return float(np.sqrt(np.prod(as_range(value))))
 
 
 def _run(
-    scene: Scene, cloth: ClothSettings, wind: float, progress: bool
+    scene: Scene, cloth: ClothSettings, truth: dict[str, float], progress: bool
 ) -> tuple[Vertices, BoxState]:
     # Calls of one fixed length compile once, whatever the length of the clip.
     starts = range(0, scene.frames, _FRAMES_PER_CALL)
     padded = scene.model_copy(update={"frames": len(starts) * _FRAMES_PER_CALL})
     solver = Solver(cloth.tick_rate, self_collision=cloth.self_collision)
     stage, drive = build_stage(padded, cloth.grid, solver)
-    material = paper_material(cloth.stiffness, cloth.inverse_mass, stage.finish)
+    material, wind = material_of(truth, stage.finish), truth.get("wind", 0.0)
     state, drive, parts = stage.initial, jax.device_get(drive), []
     for start in tqdm(starts, "Simulating", disable=None if progress else True, leave=False):
         window = jax.tree.map(

@@ -7,6 +7,8 @@ cloth:
   corner: [-1.023, 1.0, -1.098]
   across: [2.08, 0, 0]
   down: [0, 0, 2.08]
+  contact_distance: 0.02
+air: {viscous: 1.0}  # fitted to the original engine
 props:
   - {shape: plane, position: [0, -0.023, 0]}
   - {shape: box, size: [0.2, 0.141, 2.15], position: [-0.638, 0.0475, 0.224], rotation: [0, 30, 0]}

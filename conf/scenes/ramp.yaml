@@ -10,6 +10,8 @@ cloth:
   static_friction: 0.4
   dynamic_friction: 0.4
   damping: 0.15
+  contact_distance: 0.02
+air: {viscous: 1.0}  # fitted to the original engine
 pins:
   - {at: [0, 0], tether: {reach: 1.0, slack: 1.1}}
   - {at: [1, 0], tether: {reach: 1.0, slack: 1.1}}

@@ -7,6 +7,8 @@ cloth:
   corner: [-1.136, 0.1, -1.062]
   across: [2.08, 0, 0]
   down: [0, 0, 2.08]
+  contact_distance: 0.02
+air: {viscous: 1.0}  # fitted to the original engine
 props:
   - shape: box
     size: [1.201, 0.37, 1.202]

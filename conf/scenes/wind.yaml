@@ -7,6 +7,8 @@ cloth:
   corner: [-1.365, 2.52, -0.9]
   across: [2.08, 0, 0]
   down: [0, 0, 2.08]
+  contact_distance: 0.02
+air: {viscous: 1.0}  # fitted to the original engine
 pins:
   - {at: [0, 0], tether: {reach: 1.0, slack: 1.1}}
   - {at: [1, 0], tether: {reach: 1.0, slack: 1.1}}

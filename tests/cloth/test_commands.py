@@ -12,7 +12,7 @@ from woven_jax.errors import InputError
 from woven_jax.paths import CONF
 
 CLIP = ["cloth.grid=14", "frames=48", "resolution=32", "cloth.self_collision=false"]
-OBSERVER = ["inference.grid=14", "inference.chains=6"]
+OBSERVER = ["inference=woven", "inference.grid=14", "inference.chains=6"]
 
 
 def test_simulate_then_infer(woven, tmp_path):
@@ -48,7 +48,7 @@ def test_simulate_then_infer(woven, tmp_path):
 
     # The bare depths give the same answer, so nothing else in the file reached the observer.
     np.save(tmp_path / "depth.npy", recording["depth"].values)
-    bare = infer(tmp_path / "depth.npy", "rotate", grid=14, chains=6, workers=1)
+    bare = infer(tmp_path / "depth.npy", "rotate", inference="woven", grid=14, chains=6, workers=1)
     np.testing.assert_array_equal(bare.tree["posterior"]["stiffness"], posterior["stiffness"])
 
 
@@ -110,7 +110,9 @@ def test_a_sweep_gives_each_job_a_folder(woven, tmp_path):
         ("simulate seed=-1", "seed is -1"),
         ("infer inference=wovn", "wovn"),
         ("infer inference.chains=0", "chains is 0"),
-        ("infer inference.beliefs.wind.low=7", "low must be below high"),
+        ("infer inference=woven inference.beliefs.wind.low=7", "low must be below high"),
+        ("infer inference.priors.stiffness=[2,1]", "0 < low < high"),
+        ("simulate +cloth.fabric.bend=1", "needs a scene with a fabric"),
         ("infer recording=absent.npy", "no recording file absent.npy"),
     ],
 )

@@ -4,12 +4,14 @@ import runpy
 import sys
 from pathlib import Path
 
+import imageio.v2 as imageio
 import pandas as pd
 import pytest
+import xarray as xr
 import yaml
 
 from woven_jax import match, simulate
-from woven_jax.studies.cloth.stimuli import Stimulus
+from woven_jax.studies.cloth import stimuli
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 SMALL = {"grid": 9, "image_size": 27, "particles": 10, "noise": 80}
@@ -31,7 +33,7 @@ def test_replicate_resumes_and_its_scripts_redraw_it(woven, tmp_path, monkeypatc
     assert summary["stiffness", "woven"] > 0.52
     assert (tmp_path / "a" / "report.html").read_text().count("data:image/png") == 6
 
-    monkeypatch.setattr(Stimulus, "watch", None)
+    monkeypatch.setattr(stimuli.Stimulus, "watch", None)
     assert woven("accuracy", "profile=smoke", "workers=1", f"out={tmp_path}/b")[0] == 0
     again = pd.read_csv(tmp_path / "b" / "accuracy.csv").groupby("task")["accuracy"].mean()
     assert again["stiffness"] == pytest.approx(summary["stiffness", "woven"])
@@ -41,6 +43,17 @@ def test_replicate_resumes_and_its_scripts_redraw_it(woven, tmp_path, monkeypatc
         monkeypatch.setattr(sys, "argv", ["", str(source), str(tmp_path / f"{script.stem}.png")])
         runpy.run_path(str(script))
     assert len(list(tmp_path.glob("*.png"))) == 6
+
+
+def test_stimuli_are_written_with_their_trial_lists(woven, tmp_path, monkeypatch):
+    monkeypatch.setattr(stimuli, "STIMULI", stimuli.STIMULI.iloc[:2])
+    assert woven("stimuli", "profile=smoke", "video_size=32", f"out={tmp_path}")[0] == 0
+    for name, row in stimuli.STIMULI.iterrows():
+        recording = xr.load_dataset(tmp_path / "recordings" / f"{name}.nc")
+        assert recording.true_stiffness == row["stiffness"]
+        assert imageio.get_reader(tmp_path / "videos" / f"{name}.mp4").count_frames() == 72
+    trials = pd.read_csv(tmp_path / "trials.csv")
+    assert trials.groupby("task").size().to_dict() == {"stiffness": 5600, "mass": 5400}
 
 
 def test_calibrate_reduces_a_multirun(woven, tmp_path):

@@ -75,6 +75,6 @@ def test_posterior_predictive_replays_given_draws(watching, prior):
 
 
 def test_the_scene_is_inferred_when_none_is_given():
-    percept = infer(simulate("drape", **SMALL).sampled(), grid=9, chains=4)
+    percept = infer(simulate("drape", **SMALL).sampled(), inference="woven", grid=9, chains=4)
     assert percept.scene_probabilities["drape"] == pytest.approx(1)
     assert set(percept.tree["posterior"].data_vars) == {"stiffness", "inverse_mass", "scene"}

@@ -6,9 +6,10 @@ from omegaconf import DictConfig
 
 from woven_jax.cli.common import optional_text, plain
 from woven_jax.cli.simulate import stimulus
-from woven_jax.observers.percept import Percept, infer
+from woven_jax.observers.cloth import SETTINGS, infer
+from woven_jax.observers.measurement import Measurement
+from woven_jax.observers.percept import Percept
 from woven_jax.observers.viewing import UNKNOWN
-from woven_jax.observers.woven import WovenSettings
 
 EXAMPLE_SCENE = "wind"
 
@@ -16,14 +17,17 @@ EXAMPLE_SCENE = "wind"
 def run(config: DictConfig) -> str:
     inference = plain(config.inference)
     # Checked now, so that a mistake does not wait for the example to be simulated.
-    WovenSettings.load(**inference)
+    name = inference.pop("name")
+    SETTINGS[name].load(**inference)
     scene = optional_text(config.scene)
     example = None
     if config.recording is None:
         example = stimulus(config, EXAMPLE_SCENE if scene in (None, UNKNOWN) else str(scene))
-    percept = infer(
+    result = infer(
         example or str(config.recording),
         scene,
+        inference=name,
+        sensor=None if example else plain(config.sensor),
         wind_table=optional_text(config.wind.table),
         seed=config.seed,
         workers=config.workers,
@@ -31,19 +35,22 @@ def run(config: DictConfig) -> str:
         **inference,
     )
     truth = example.truth if example else {}
-    percept.save(Path(config.out) / "posterior.nc")
-    percept.save_report(Path(config.out) / "report.html", truth)
-    return _summary(percept, truth)
-
-
-def _summary(percept: Percept, truth: dict[str, float]) -> str:
-    table = percept.summary()
+    result.save(Path(config.out) / "posterior.nc")
+    result.save_report(Path(config.out) / "report.html", truth)
+    table = result.summary()
     if truth:
         table["simulated"] = table["parameter"].map(truth)
-    chains = percept.watching.settings.chains
-    advice = "" if "5%" in table else " That is too few for a range: raise inference.chains."
-    return (
-        f"{table.to_string(index=False, float_format='{:.3g}'.format)}\n"
-        f"Scene: {percept.scene.name}. Chains: {chains}. "
-        f"Effective draws: {percept.ess:.1f}.{advice}"
-    )
+    printed = table.to_string(index=False, float_format="{:.3g}".format, na_rep="")
+    return f"{printed}\n{_remarks(result)}"
+
+
+def _remarks(result: Measurement | Percept) -> str:
+    if isinstance(result, Measurement):
+        scene, chains = result.fitting.scene, len(result.runs)
+        remarks = result.faults or [f"It matches {result.matched:.0%} of the cloth."]
+    else:
+        scene, chains = result.scene, result.watching.settings.chains
+        few = "5%" not in result.summary()
+        remarks = few * ["That is too few for a range: raise inference.chains."]
+    facts = f"Scene: {scene.name}. Chains: {chains}. Effective draws: {result.ess:.1f}."
+    return " ".join([facts, *remarks])

@@ -12,7 +12,7 @@ from woven_jax.paths import CONF
 
 COMMANDS = {
     "simulate": "Simulate a cloth; write a depth recording and a video",
-    "infer": "Infer a cloth's stiffness, mass and wind from a depth recording",
+    "infer": "Infer a cloth's stiffness, mass and wind from a recording, with intervals",
     "match": "Choose which test recording matches a target in stiffness or mass",
     "predict": "Predict whether and where two rigid objects touch",
     "calibrate": "Fit an observer's settings to people's answers",

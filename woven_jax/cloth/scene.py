@@ -1,6 +1,6 @@
 """A cloth scene as plain data, in SI units with y up. Angles are in degrees."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
@@ -17,6 +17,24 @@ Extent = Annotated[float, Field(gt=0, le=1e3)]
 Vector = tuple[Length, Length, Length]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 ZERO = (0.0, 0.0, 0.0)
+
+
+def _quantity(value: Any) -> Any:
+    if isinstance(value, str) and value.lower() == "unknown":
+        return "unknown"
+    try:
+        numbers = np.array(value, float)
+    except (TypeError, ValueError):
+        numbers = np.zeros(0)
+    if numbers.shape == () and 0 <= numbers <= 1e9:
+        return float(numbers)
+    if numbers.shape == (2,) and 0 < numbers[0] < numbers[1] <= 1e9:
+        return tuple(numbers)
+    raise ValueError("should be a number, unknown, or [low, high] with 0 < low < high")
+
+
+# A known value, or the range of a log-uniform prior; "unknown" takes the usual range.
+Quantity = Annotated[float | tuple[float, float] | Literal["unknown"], BeforeValidator(_quantity)]
 
 
 class Series(Record):
@@ -75,6 +93,7 @@ class Wind(Record):
     gusts: Gusts | None = None
     table: Series | None = None
     nominal_strength: float = Field(3.0, gt=0)
+    strength: Quantity = "unknown"
     feather: Vector | None = None  # where a feather hangs, in videos only
 
     @model_validator(mode="after")
@@ -173,7 +192,7 @@ class Cloth(Record):
     dynamic_friction: float = Field(0.5, ge=0, le=10)
     damping: float = Field(0.0, ge=0, le=1e3)  # 1/s
     viscosity: float = Field(1e-3, ge=0, le=1)  # m^2/s
-    contact_distance: float = Field(0.02, gt=0, le=1)
+    contact_distance: float | None = Field(None, gt=0, le=1)  # m; by default 1% of the size
 
     @model_validator(mode="after")
     def _rectangle(self) -> Self:
@@ -190,24 +209,51 @@ class Cloth(Record):
     def extent(self) -> tuple[float, float]:
         return float(np.linalg.norm(self.across)), float(np.linalg.norm(self.down))
 
+    @property
+    def size(self) -> float:
+        return max(self.extent)
+
+    @property
+    def centre(self) -> np.ndarray:
+        return np.add(self.corner, np.add(self.across, self.down) / 2)
+
+
+class Fabric(Record):
+    """A material in SI units, in place of the paper's stiffness and inverse mass."""
+
+    preset: str = "any"  # gives the usual ranges
+    stretch: Quantity = "unknown"  # N/m
+    shear: Quantity = "unknown"  # N/m
+    bend: Quantity = "unknown"  # N m
+    density: Quantity = "unknown"  # kg/m^2
+    friction: Quantity | None = None  # None leaves the cloth's own
+    damping: Quantity | None = None  # 1/s
+
+    @model_validator(mode="after")
+    def _substantial(self) -> Self:
+        if 0 in (self.stretch, self.density):
+            raise ValueError("stretch and density must be above 0")
+        return self
+
 
 class Air(Record):
     """Force per area, for flow u and normal n: -drag |u.n| u - (pressure |u.n| + viscous) u.n n"""
 
     drag: float = Field(0.15, ge=0, le=100)  # kg/m^3
     pressure: float = Field(0.45, ge=0, le=100)  # kg/m^3
-    viscous: float = Field(1.0, ge=0, le=100)  # kg/(m^2 s)
+    viscous: float = Field(0.0, ge=0, le=100)  # kg/(m^2 s)
 
 
 class Scene(Record):
-    """All that an observer may know: everything but the material and the wind's strength."""
+    """All that an observer may know, and the ranges of what it does not."""
 
     format: Literal[1] = 1
     name: Annotated[str, BeforeValidator(str), Field(max_length=200)]
-    frames: int = Field(ge=1, le=MAX_FRAMES)
+    frames: int = Field(200, ge=1, le=MAX_FRAMES)
     frame_rate: float = Field(ge=1, le=10_000)
     gravity: Vector = (0.0, -9.8, 0.0)
     cloth: Cloth
+    fabric: Fabric | None = None
     air: Air = Air()
     wind: Wind | None = None
     pins: tuple[Pin, ...] = Field((), max_length=MAX_PINS)

@@ -140,9 +140,9 @@ def build_stage(scene: Scene, grid: GridSize, solver: Solver) -> tuple[Stage, Dr
         dt=dt,
         gravity=jnp.asarray(scene.gravity),
         air=jnp.asarray([scene.air.drag, scene.air.pressure, scene.air.viscous]),
-        contact_distance=cloth.contact_distance,
+        contact_distance=cloth.contact_distance or 0.01 * cloth.size,
         # A fall through one and a half times the cloth's length.
-        snatch_speed=np.sqrt(3 * max(math.hypot(*scene.gravity), 1.0) * max(cloth.extent)),
+        snatch_speed=np.sqrt(3 * max(math.hypot(*scene.gravity), 1.0) * cloth.size),
         free=layout.flat(1.0 * ~pinned),
         pinned=jnp.asarray(np.flatnonzero(pinned)),
         anchors=jnp.asarray([np.flatnonzero(mask)[0] for _, mask in tethers], int),

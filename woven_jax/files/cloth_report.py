@@ -11,12 +11,12 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
+from woven_jax.files.depth_recording import Clip
 from woven_jax.files.html import data_uri, figure_uri, write_report
-from woven_jax.files.recording import Clip
 from woven_jax.files.video import write_video
 from woven_jax.sensors.depth_field import FRAMES_PER_FIELD
 
-_BLUE, _RED = "#2f6db5", "#c8402f"
+BLUE, RED = "#2f6db5", "#c8402f"
 _NOTHING, _UNOBSERVED = (255, 255, 255), (200, 200, 200)
 
 
@@ -43,28 +43,29 @@ def write_cloth_report(
         chain_ess=float(particles["ess"].median()),
         failed=int(particles["failed"].sum()),
         evidence=particles["log_evidence"].astype(float).sum("step").values,
-        video=_side_by_side(observed, imagined),
+        video=side_by_side(observed, imagined, 30),
         traces=figure_uri(_traces(particles, names, truth)),
         joint=figure_uri(_joint(tree["posterior"].to_dataset(), names, truth)),
         has_truth=bool(truth),
     )
 
 
-def _side_by_side(observed: Clip, imagined: Iterable[np.ndarray]) -> str:
+def side_by_side(observed: Clip, imagined: Iterable[np.ndarray], frame_rate: float) -> str:
     near, far = np.quantile(observed[observed > 0][::7], [0.005, 0.995])
     palette = mpl.colormaps["viridis_r"](np.arange(256), bytes=True)[:, :3]
+    # Video keeps colour at half the resolution, which would smear a small image.
+    zoom = max(1, 270 // max(observed.shape[1:]))
 
     def picture(depth: np.ndarray) -> np.ndarray:
         shade = np.clip(np.nan_to_num(depth - near) * 255 / max(far - near, 1e-3), 0, 255)
         image = palette[shade.astype(int)]
         image[depth == 0], image[np.isnan(depth)] = _NOTHING, _UNOBSERVED
-        return image
+        return image.repeat(zoom, 0).repeat(zoom, 1)
 
     with tempfile.TemporaryDirectory() as folder:
         video = Path(folder) / "clip.mp4"
-        write_video(
-            video, (picture(np.hstack(pair)) for pair in zip(observed, imagined, strict=True)), 30
-        )
+        pairs = zip(observed, imagined, strict=True)
+        write_video(video, (picture(np.hstack(pair)) for pair in pairs), frame_rate)
         return data_uri(video.read_bytes(), "video/mp4")
 
 
@@ -73,10 +74,10 @@ def _traces(particles: xr.Dataset, names: list[str], truth: Mapping[str, float])
     frames = FRAMES_PER_FIELD * (1 + np.arange(particles.sizes["step"]))
     for axes, name in zip(figure.subplots(1, len(names)), names, strict=True):
         means = (particles[name] * np.exp(particles["log_weight"])).sum("particle").values
-        axes.plot(frames, means[:64].T, color=_BLUE, alpha=0.25, linewidth=0.8)
+        axes.plot(frames, means[:64].T, color=BLUE, alpha=0.25, linewidth=0.8)
         axes.plot(frames, means.mean(0), color="black", linewidth=2)
         if name in truth:
-            axes.axhline(truth[name], color=_RED, linestyle="--")
+            axes.axhline(truth[name], color=RED, linestyle="--")
         axes.set(
             xlabel="frame",
             title=name.replace("_", " "),
@@ -91,9 +92,9 @@ def _joint(posterior: xr.Dataset, names: list[str], truth: Mapping[str, float]) 
     draws = posterior[names].to_dataframe().value_counts().reset_index()
     for axes, (x, y) in zip(figure.subplots(1, len(pairs), squeeze=False)[0], pairs, strict=True):
         sizes = 8 + 50 * draws["count"] / draws["count"].max()
-        axes.scatter(draws[x], draws[y], sizes, _BLUE, alpha=0.55, linewidths=0)
+        axes.scatter(draws[x], draws[y], sizes, BLUE, alpha=0.55, linewidths=0)
         if truth:
-            axes.plot(truth[x], truth[y], "+", color=_RED, markersize=14, markeredgewidth=2)
+            axes.plot(truth[x], truth[y], "+", color=RED, markersize=14, markeredgewidth=2)
         axes.set(xlabel=x.replace("_", " "), ylabel=y.replace("_", " "))
         axes.ticklabel_format(useOffset=False)
     return figure

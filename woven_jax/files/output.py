@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from woven_jax.errors import InputError
 
@@ -25,6 +26,12 @@ def atomic(path: Path | str, overwrite: bool = False) -> Iterator[Path]:
         os.replace(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def save_tree(tree: Any, path: Path | str, overwrite: bool = False) -> None:
+    """Write an `xarray.DataTree` as netCDF."""
+    with atomic(path, overwrite) as temporary:
+        tree.to_netcdf(temporary, engine="h5netcdf")
 
 
 @contextmanager

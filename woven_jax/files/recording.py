@@ -1,30 +1,35 @@
-"""Depth recordings: metres along the optical axis, 0 for nothing there, NaN for not observed."""
+"""Recordings of every kind, and `recording.nc`."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import h5netcdf
 import numpy as np
 import xarray as xr
 from jaxtyping import Float
+from pydantic import Field
 
-from woven_jax.cloth.scene import MAX_FRAMES, Scene
+from woven_jax.cloth.scene import Scene
 from woven_jax.errors import InputError
+from woven_jax.files.depth_recording import Clip, DepthRecording, check_depth, check_mask
+from woven_jax.files.frame_times import frame_numbers
+from woven_jax.files.markers import Markers, read_markers
 from woven_jax.files.output import atomic
-from woven_jax.files.plain_data import validated
-from woven_jax.sensors.camera import MAX_IMAGE_SIDE, strided_pixels
+from woven_jax.files.plain_data import settings, validated
+from woven_jax.files.point_clouds import cloud_stack
+from woven_jax.files.scene_file import load_scene
+from woven_jax.files.stacks import CLOUD, Stack, array_stack, frame_files, open_stack, readable
+from woven_jax.records import Record
 
 FORMAT_VERSION = 1
-_PIXELS_PER_READ = 2**23
-
-Clip = Float[np.ndarray, "frame y x"]
+_TABLES = (".csv", ".tsv", ".txt")
+_MILLIMETRE = 0.001
 
 
 class Recording(Protocol):
-    """All that an observer is shown."""
+    """Depth of the cloth alone, in metres: 0 for nothing there, NaN for not observed."""
 
     @property
     def scene(self) -> Scene | None: ...
@@ -37,73 +42,55 @@ class Recording(Protocol):
         ...
 
 
-@dataclass(frozen=True)
-class DepthRecording:
-    """Frames in an array, which may be on disk and is then read a few frames at a time."""
+Source = Recording | Markers | np.ndarray | Path | str
 
-    depth: Any
-    scene: Scene | None = None
-    source: str = "The recording"
 
-    def __post_init__(self) -> None:
-        if len(self.shape) != 3 or 0 in self.shape:
+class SensorSettings(Record):
+    scale: float | None = Field(gt=0)
+    masks: Path | None
+    occluders: Path | None
+    background: float | Path | None = Field(union_mode="left_to_right")
+    tolerance: float = Field(ge=0)
+    times: Path | None
+    start: float = Field(ge=0)
+    axes: Literal["camera", "opengl", "world"]
+
+
+def load_recording(
+    recording: Source, scene: Scene | Path | str | None = None, **sensor: Any
+) -> DepthRecording | Markers:
+    """Open a file, a folder or an array. The true parameters of a simulated clip are never read.
+
+    `scene` replaces the recording's own. `sensor` overrides `conf/sensor.yaml`.
+    """
+    chosen = settings(SensorSettings, "sensor", sensor, "sensor")
+    if isinstance(recording, DepthRecording | Markers):
+        if sensor:
             raise InputError(
-                f"{self.source} has shape {self.shape}. It must be (frame, y, x), and not empty."
+                "This recording is already open. Give sensor settings when loading it."
             )
-        if np.dtype(self.depth.dtype).kind not in "fiu":
-            raise InputError(
-                f"{self.source} holds {self.depth.dtype}. Depths must be numbers, in metres."
-            )
-        if self.shape[0] > MAX_FRAMES or max(self.shape[1:]) > MAX_IMAGE_SIDE:
-            raise InputError(
-                f"{self.source} has shape {self.shape}. The limits are {MAX_FRAMES} frames "
-                f"and {MAX_IMAGE_SIDE} pixels a side."
-            )
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self.depth.shape)
-
-    def sampled(self, stride: int) -> Clip:
-        pixels = strided_pixels(self.shape[1:], stride)
-        return np.concatenate([block[:, *pixels].copy() for block in self._blocks()])
-
-    def _blocks(self) -> Iterator[Clip]:
-        size = max(1, _PIXELS_PER_READ // (self.shape[1] * self.shape[2]))
-        for start in range(0, self.shape[0], size):
-            block = np.asarray(self.depth[start : start + size], np.float32)
-            bad = (block < 0) | np.isinf(block)
-            if bad.any():
-                raise InputError(
-                    f"{self.source} has a depth of {block[bad][0]:g} "
-                    f"in frame {start + np.argwhere(bad)[0, 0]}. "
-                    "Use metres, with 0 for nothing there and NaN for not observed."
-                )
-            yield block
-
-
-def load_recording(recording: Recording | np.ndarray | Path | str) -> Recording:
-    """Open a `recording.nc` or a `.npy`, or wrap an array. The true parameters are never read."""
-    if isinstance(recording, np.ndarray):
-        return DepthRecording(recording)
-    if not isinstance(recording, Path | str):
         return recording
-    path = Path(recording)
-    if not path.is_file():
-        raise InputError(
-            f"There is no recording file {path}. Give the path of a recording.nc or a .npy."
-        )
-    readers = {".npy": _read_npy, ".nc": _read_netcdf}
-    if path.suffix.lower() not in readers:
-        raise InputError(f"{path} is not a recording. It must end in {' or '.join(readers)}.")
-    try:
-        return readers[path.suffix.lower()](path)
-    except InputError:
-        raise
-    except (OSError, ValueError, EOFError):
-        raise InputError(
-            f"{path} is damaged, or is not a {path.suffix} file of numbers. Save it again."
-        ) from None
+    if isinstance(recording, Path | str) and Path(recording).suffix.lower() in _TABLES:
+        marked = load_scene(_needed(scene, "Markers"), camera_needed=False)
+        return read_markers(recording, marked, chosen.scale or 1.0, chosen.start)
+
+    given = None if scene is None else load_scene(scene)
+    depth, own, scale = _depth_stack(recording, given, chosen)
+    shown = given or own
+    rate = shown.frame_rate if shown else None
+    numbers = frame_numbers(depth, chosen.times, rate)
+    if chosen.start:
+        numbers += chosen.start * _needed(shown, "Frames with a sensor.start").frame_rate
+    masks, occluders = (
+        None if path is None else open_stack(path, check_mask, name)
+        for name, path in (("mask", chosen.masks), ("occluders", chosen.occluders))
+    )
+    background: Any = chosen.background
+    if isinstance(background, Path):
+        background = _open(background, given, chosen, "background")[0]
+    return DepthRecording(
+        depth, numbers, shown, scale, masks, occluders, background, chosen.tolerance
+    )
 
 
 def write_recording(
@@ -138,12 +125,42 @@ def write_recording(
             start += len(block)
 
 
-def _read_npy(path: Path) -> DepthRecording:
-    return DepthRecording(np.lib.format.open_memmap(path, mode="r"), source=str(path))
+def _depth_stack(
+    recording: Recording | np.ndarray | Path | str, scene: Scene | None, sensor: SensorSettings
+) -> tuple[Stack, Scene | None, float]:
+    """The frames, the scene stored with them, and the metres in one of their units."""
+    if isinstance(recording, np.ndarray):
+        return array_stack(recording, "the recording", check_depth), None, sensor.scale or 1.0
+    if not isinstance(recording, Path | str):
+        return Stack(recording.shape, recording.sampled, "the recording"), recording.scene, 1.0
+    path = Path(recording)
+    if path.suffix.lower() == ".nc" and path.is_file():
+        return *_read_netcdf(path), sensor.scale or 1.0
+    stack, scale = _open(path, scene, sensor, "depth")
+    return stack, None, scale
 
 
-def _read_netcdf(path: Path) -> DepthRecording:
-    dataset = xr.open_dataset(path, cache=False)
+def _open(
+    path: Path, scene: Scene | None, sensor: SensorSettings, name: str
+) -> tuple[Stack, float]:
+    files = (path,) if path.is_file() else frame_files(path)
+    if files[0].suffix.lower() == CLOUD:
+        camera = _needed(scene, "Point clouds").camera
+        return cloud_stack(files, camera, sensor.axes, sensor.scale or 1.0), 1.0
+    stack = open_stack(path, check_depth, name)
+    whole_numbers = stack.is_picture and next(iter(stack.read(1))).dtype.kind != "f"
+    return stack, sensor.scale or (_MILLIMETRE if whole_numbers else 1.0)
+
+
+def _needed(scene: Any, what: str) -> Any:
+    if scene is None:
+        raise InputError(f"{what} need a scene. Give scene=, a name or a scene file.")
+    return scene
+
+
+def _read_netcdf(path: Path) -> tuple[Stack, Scene | None]:
+    with readable(path):
+        dataset = xr.open_dataset(path, cache=False)
     if dataset.attrs.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
         raise InputError(f"{path} was written by a newer woven-jax. Upgrade to open it.")
     if "depth" not in dataset:
@@ -155,4 +172,4 @@ def _read_netcdf(path: Path) -> DepthRecording:
         depth = depth.transpose("frame", "y", "x")
     stored = dataset.attrs.get("scene")
     scene = validated(Scene, json.loads(stored), f"the scene in {path}") if stored else None
-    return DepthRecording(depth, scene, str(path))
+    return array_stack(depth, str(path), check_depth), scene

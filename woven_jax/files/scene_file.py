@@ -3,23 +3,34 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from woven_jax.cloth.scene import Scene, Series, Wind
 from woven_jax.errors import InputError
 from woven_jax.files.plain_data import read_yaml, suggestion, validated
 from woven_jax.files.tables import read_table
 from woven_jax.paths import CONF
+from woven_jax.sensors.camera import Camera
 
 PAPER_SCENES = ("ramp", "drape", "rotate", "wind")
 # Fields whose value may be the path of a CSV file, and the names that its first column may have.
 _TABLE_FIELDS = ("table", "translation", "rotation")
-_CLOCKS = ("time", "frame")
+CLOCKS = ("time", "frame")
+_UNUSED_CAMERA = Camera(
+    width=1, height=1, fx=1, fy=1, cx=0, cy=0, world_to_camera=np.eye(3, 4).tolist()
+)
 
 
-def load_scene(scene: Scene | Path | str, wind_table: Path | str | None = None) -> Scene:
+def load_scene(
+    scene: Scene | Path | str, wind_table: Path | str | None = None, camera_needed: bool = True
+) -> Scene:
     """One of the paper's scenes by name, or a scene file. A wind table replaces its wind."""
     if not isinstance(scene, Scene):
         path = _scene_path(scene)
         data = {"name": path.stem, **read_yaml(path)}
+        if not camera_needed:
+            data.setdefault("camera", _UNUSED_CAMERA)
         without_tables = {
             name: data[name] for name in data if name not in ("wind", "pins", "props")
         }
@@ -37,21 +48,26 @@ def read_series(path: Path | str, frame_rate: float, mid_frame: bool = False) ->
 
     With `mid_frame`, a frame's row holds during that frame, as a velocity does.
     """
-    table = read_table(path, numbers=["x", "y", "z"], optional_numbers=_CLOCKS)
-    if not (clocks := [name for name in _CLOCKS if name in table]):
-        raise InputError(f"{path} needs a column named time (in seconds) or frame.")
-    table = table.sort_values(clocks[0], kind="stable")
-    time = table[clocks[0]]
+    table = read_table(path, numbers=["x", "y", "z"], optional_numbers=CLOCKS)
+    clock = clock_of(table, path)
+    table = table.sort_values(clock, kind="stable")
+    time = table[clock]
     if time.duplicated().any():
         raise InputError(
-            f"{path}, line {time.index[time.duplicated()][0]} repeats a {clocks[0]}. "
+            f"{path}, line {time.index[time.duplicated()][0]} repeats a {clock}. "
             "Keep one row for it."
         )
-    if clocks[0] == "frame":
+    if clock == "frame":
         time = (time + 0.5 * mid_frame) / frame_rate
     return validated(
         Series, {"time": list(time), "value": table[["x", "y", "z"]].values.tolist()}, path
     )
+
+
+def clock_of(table: pd.DataFrame, path: Path | str) -> str:
+    if not (clocks := [name for name in CLOCKS if name in table]):
+        raise InputError(f"{path} needs a column named time (in seconds) or frame.")
+    return clocks[0]
 
 
 def _scene_path(scene: Path | str) -> Path:

@@ -58,7 +58,8 @@ def read_table(
         raise InputError(f"{path} has a header but no rows.")
     table = pd.DataFrame(list(records.values()), index=list(records), columns=names)
     for name in [*numbers, *(name for name in optional_numbers if name in names)]:
-        table[name] = to_numbers(table[name], path, decimal_comma=separator != ",")
+        table[name] = to_numbers(table[name], path, separator != ",")
+    table.attrs["decimal_comma"] = separator != ","
     return table
 
 

@@ -1,4 +1,4 @@
-"""Filter chains as a tree that ArviZ opens."""
+"""A sampler's results as a tree that ArviZ opens."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from woven_jax.inference.filter import FilterInfo
+from woven_jax.inference.tempered import Run
 
 FORMAT_VERSION = 1
 # With fewer effective draws than this, the spread of the draws says nothing of the uncertainty.
@@ -43,6 +44,26 @@ def filter_tree(info: FilterInfo, names: Sequence[str]) -> xr.DataTree:
             "/": xr.Dataset(attrs={"format_version": FORMAT_VERSION}),
             "posterior": xr.Dataset(draws, {**index, "draw": np.arange(count)}),
             "particles": xr.Dataset(particles, index),
+        }
+    )
+
+
+def tempered_tree(
+    runs: Sequence[Run], posterior: Mapping[str, np.ndarray], prior: Mapping[str, np.ndarray]
+) -> xr.DataTree:
+    """Draws are (chain, draw). `sample_stats` holds each run's record."""
+
+    def group(draws: Mapping[str, np.ndarray]) -> xr.Dataset:
+        dataset = xr.Dataset({name: (("chain", "draw"), values) for name, values in draws.items()})
+        return dataset.assign_coords({axis: range(size) for axis, size in dataset.sizes.items()})
+
+    records = pd.DataFrame(runs).drop(columns="particles").rename_axis("chain")
+    return xr.DataTree.from_dict(
+        {
+            "/": xr.Dataset(attrs={"format_version": FORMAT_VERSION}),
+            "posterior": group(posterior),
+            "prior": group(prior),
+            "sample_stats": xr.Dataset({name: ("chain", records[name]) for name in records}),
         }
     )
 

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpyro
-from jaxtyping import Array, ArrayLike, PyTree
+from jaxtyping import Array, PyTree
 from numpyro import handlers
 from numpyro.distributions import Distribution
 
@@ -14,7 +14,7 @@ from woven_jax.inference.program import Program
 
 
 def guided(
-    program: Program, propose: Callable[[PyTree], Mapping[str, Distribution]], share: ArrayLike
+    program: Program, propose: Callable[[PyTree], Mapping[str, Distribution]], share: Array | float
 ) -> Program:
     """In each step, the sites that `propose(state)` names come from it with probability `share`.
 

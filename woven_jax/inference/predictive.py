@@ -75,10 +75,11 @@ def log_overlap(
     """
 
     def kernel(name: str) -> np.ndarray:
-        scale = np.linspace(*np.power(bounds[name], kernel_power), _KNOTS)
+        low, high = bounds[name]
+        scale = np.linspace(low**kernel_power, high**kernel_power, _KNOTS)
         width = kernel_width * np.ptp(scale)
         centres, points = (draws[name] ** kernel_power for draws in (target, test))
-        prior = np.diff(scale ** (1 / kernel_power)) / np.ptp(bounds[name])
+        prior = np.diff(scale ** (1 / kernel_power)) / (high - low)
         inside = _bell((scale[:, None] - (scale[1:] + scale[:-1]) / 2) / width) @ prior
         bell = _bell((points[..., None] - centres[..., None, :]) / width)
         return bell / np.interp(centres, scale, inside)[..., None, :]

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
@@ -13,12 +12,11 @@ import xarray as xr
 
 from woven_jax.cloth.scene import Scene
 from woven_jax.files.cloth_report import write_cloth_report
-from woven_jax.files.output import atomic
-from woven_jax.files.recording import Recording, load_recording
+from woven_jax.files.output import save_tree
 from woven_jax.inference.arviz_output import filter_tree, pooled_ess, pooled_summary
-from woven_jax.inference.chains import best_lineage, numbered_chains
+from woven_jax.inference.chains import best_lineage
 from woven_jax.inference.filter import FilterInfo
-from woven_jax.observers.woven import Watching, watch
+from woven_jax.observers.woven import Watching
 from woven_jax.runtime import compiled
 from woven_jax.sensors.camera import stride_for
 from woven_jax.sensors.film import Vertices, depth_frames
@@ -30,7 +28,6 @@ _advance = compiled(advance)
 
 @dataclass(frozen=True)
 class Percept:
-    recording: Recording
     watching: Watching
     info: FilterInfo
 
@@ -86,20 +83,18 @@ class Percept:
         return np.concatenate(frames)[: len(self.watching.viewing.depth)]
 
     def save(self, path: Path | str, overwrite: bool = False) -> None:
-        with atomic(path, overwrite) as temporary:
-            self.tree.to_netcdf(temporary, engine="h5netcdf")
+        save_tree(self.tree, path, overwrite)
 
     def save_report(
         self, path: Path | str, truth: Mapping[str, float] | None = None, overwrite: bool = False
     ) -> None:
         """`truth`, if the caller knows it, is only drawn."""
-        size = self.recording.shape[1:]
-        stride = stride_for(size, _REPORT_IMAGE_SIZE)
-        camera = self.watching.viewing.full_cameras[self.watching.viewing.scenes.index(self.scene)]
+        recording = self.watching.viewing.recording
+        stride = stride_for(recording.shape[1:], _REPORT_IMAGE_SIZE)
         vertices = self.best_vertices()
         clips = (
-            self.recording.sampled(stride)[: len(vertices)],
-            depth_frames(vertices, camera.strided(stride)),
+            recording.sampled(stride)[: len(vertices)],
+            depth_frames(vertices, self.scene.camera.strided(stride)),
         )
         write_cloth_report(
             path,
@@ -110,22 +105,3 @@ class Percept:
             truth or {},
             overwrite,
         )
-
-
-def infer(
-    recording: Recording | np.ndarray | Path | str,
-    scene: Scene | Path | str | None = None,
-    *,
-    wind_table: Path | str | None = None,
-    seed: int = 0,
-    workers: int | None = None,
-    progress: bool = False,
-    **inference: Any,
-) -> Percept:
-    """Infer stiffness, inverse mass and wind. `inference` overrides `conf/inference/woven.yaml`."""
-    recording = load_recording(recording)
-    watching = watch(recording, scene, wind_table, **inference)
-    info = watching.filter(
-        numbered_chains(seed, watching.settings.chains), workers, "Filtering" if progress else None
-    )
-    return Percept(recording, watching, info)

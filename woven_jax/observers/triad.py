@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 from woven_jax.cloth.scene import Scene
 from woven_jax.errors import InputError
 from woven_jax.files.plain_data import read_yaml, settings, suggestion
-from woven_jax.files.recording import Recording
+from woven_jax.files.recording import Source
 from woven_jax.inference.chains import derived_seed, numbered_chains
 from woven_jax.observers.matching import (
     MATERIAL,
@@ -25,8 +25,6 @@ from woven_jax.observers.matching import (
 from woven_jax.observers.woven import watch
 from woven_jax.paths import CONF
 from woven_jax.worlds.cloth import PARAMETERS
-
-Source = Recording | np.ndarray | Path | str
 
 
 def match(

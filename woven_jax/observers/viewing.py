@@ -1,70 +1,104 @@
-"""What an observer takes from a recording: a small clip, and the scenes that it may show."""
+"""What an observer is shown: a recording, and the scenes that it may be of."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from woven_jax.cloth.scene import Scene
 from woven_jax.errors import InputError
-from woven_jax.files.recording import Clip, Recording
+from woven_jax.files.depth_recording import Clip, DepthRecording
+from woven_jax.files.markers import Markers
+from woven_jax.files.recording import Source, load_recording
 from woven_jax.files.scene_file import PAPER_SCENES, load_scene
-from woven_jax.sensors.camera import Camera, stride_for
+from woven_jax.sensors.camera import stride_for
 
 UNKNOWN = "unknown"
 # Observed depths this many times off the cloth's own distance are in some other unit.
-_UNIT_MISMATCH = 8
+_UNIT_MISMATCH = 4
+
+
+class Shown(NamedTuple):
+    recording: DepthRecording | Markers
+    scenes: list[Scene]  # their cameras take images of the recording's size
 
 
 class Viewing(NamedTuple):
-    depth: Clip  # up to the last observed frame
-    scenes: list[Scene]  # their cameras take images of `depth`'s size
-    full_cameras: list[Camera]  # ... and these of the recording's
+    """A small clip of a recording, up to its last observed frame."""
+
+    recording: DepthRecording
+    stride: int
+    depth: Clip
+    scenes: list[Scene]
 
 
-def view(
-    recording: Recording,
-    scene: Scene | Path | str | None,
-    image_size: int,
+def show(
+    recording: Source,
+    scene: Scene | Path | str | None = None,
     wind_table: Path | str | None = None,
-) -> Viewing:
+    sensor: Mapping[str, Any] | None = None,
+) -> Shown:
     """`scene` is a scene, None for the recording's own, or "unknown" for any of the paper's."""
-    given = scene or recording.scene or UNKNOWN
-    if str(given).lower() == UNKNOWN:
+    unknown = str(scene).lower() == UNKNOWN
+    opened = load_recording(recording, None if unknown else scene, **(sensor or {}))
+    if isinstance(opened, Markers):
+        return Shown(opened, [load_scene(opened.scene, wind_table)])
+    if unknown or not (given := scene or opened.scene):
         scenes = [load_scene(name) for name in PAPER_SCENES]
         scenes = [load_scene(one, wind_table) if one.wind else one for one in scenes]
     else:
         scenes = [load_scene(given, wind_table)]
-    height, width = recording.shape[1:]
-    for camera in (one.camera for one in scenes):
-        if abs(width * camera.height - height * camera.width) > max(camera.shape):
-            raise InputError(
-                f"The recording is {width} x {height} pixels, but the scene's camera is "
-                f"{camera.width} x {camera.height}. Give (frame, y, x) in the camera's proportions."
-            )
-    stride = stride_for((height, width), image_size)
-    depth = recording.sampled(stride)
-    _check_content(depth, scenes[0])
+    return Shown(opened, [_at_size(one, *opened.shape[1:]) for one in scenes])
+
+
+def view(shown: Shown, image_size: int) -> Viewing:
+    if isinstance(shown.recording, Markers):
+        raise InputError("Woven watches depth, not markers. Use inference=calibrated.")
+    stride = stride_for(shown.recording.shape[1:], image_size)
+    depth = shown.recording.sampled(stride)
+    check_content(depth, shown.scenes[0])
     last = np.flatnonzero(~np.isnan(depth).all((1, 2)))[-1]
-    cameras = [one.camera.resized(height, width) for one in scenes]
-    scenes = [
-        one.model_copy(update={"camera": camera.strided(stride)})
-        for one, camera in zip(scenes, cameras, strict=True)
-    ]
-    return Viewing(depth[: last + 1], scenes, cameras)
+    return Viewing(shown.recording, stride, depth[: last + 1], shown.scenes)
 
 
-def _check_content(depth: Clip, scene: Scene) -> None:
+def check_content(depth: Clip, scene: Scene) -> None:
     seen = depth[depth > 0]
     if not len(seen):
-        raise InputError("The recording shows no cloth: every pixel is 0 or NaN. Check the export.")
-    cloth = scene.cloth
-    centre = np.add(cloth.corner, np.add(cloth.across, cloth.down) / 2)
-    expected = scene.camera.projection[2] @ [*centre, 1]
-    if expected <= 0:
-        raise InputError("The scene's cloth is behind its camera. Check camera.world_to_camera.")
+        raise InputError(
+            "The recording shows no cloth: every pixel is 0, NaN, background or masked out. "
+            "Check the export."
+        )
+    expected = distance_to_cloth(scene)
     if not 1 / _UNIT_MISMATCH < np.median(seen) / expected < _UNIT_MISMATCH:
         raise InputError(
-            f"The recording's median depth is {np.median(seen):.4g}, but the scene's cloth is "
-            f"about {expected:.2g} m away. Depths must be in metres: divide millimetres by 1000."
+            f"The recording's median depth is {np.median(seen):.4g} m, but the scene's cloth is "
+            f"about {expected:.2g} m away. If the depths are in millimetres, set "
+            "sensor.scale=0.001; check also that the scene is in metres."
         )
+
+
+def distance_to_cloth(scene: Scene) -> float:
+    return float(scene.camera.projection[2] @ [*scene.cloth.centre, 1])
+
+
+def _at_size(scene: Scene, height: int, width: int) -> Scene:
+    camera, cloth = scene.camera, scene.cloth
+    if abs(width * camera.height - height * camera.width) > max(camera.shape):
+        raise InputError(
+            f"The recording is {width} x {height} pixels, but the scene's camera is "
+            f"{camera.width} x {camera.height}. Give (frame, y, x) in the camera's proportions."
+        )
+    # A cloth may start out of view, but not further out than it could swing or fall.
+    u, v, distance = camera.projection @ [*cloth.centre, 1]
+    sides = (u, camera.width, camera.fx), (v, camera.height, camera.fy)
+    outside = max(
+        (abs(at - distance * side / 2) - distance * side / 2) / f for at, side, f in sides
+    )
+    if distance <= 0 or outside > 2 * cloth.size:
+        where = "behind it" if distance <= 0 else f"{outside:.2g} m outside its view"
+        raise InputError(
+            f"The scene's camera does not see the cloth, which is {where}. "
+            "Check the camera's pose: its x is right, y down and z forward."
+        )
+    return scene.model_copy(update={"camera": camera.resized(height, width)})

@@ -1,5 +1,6 @@
 """Woven: a particle filter that watches depth video through a cloth simulator."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -13,12 +14,12 @@ from pydantic import Field, model_validator
 from woven_jax.cloth.scene import Scene
 from woven_jax.cloth.stage import GridSize, Solver
 from woven_jax.files.plain_data import settings
-from woven_jax.files.recording import Recording, load_recording
+from woven_jax.files.recording import Source
 from woven_jax.inference.chains import Chains, Filter, best_lineage, filter_chains
 from woven_jax.inference.filter import FilterInfo
 from woven_jax.inference.guided import guided
 from woven_jax.inference.program import Program, run_weighted
-from woven_jax.observers.viewing import Viewing, view
+from woven_jax.observers.viewing import Viewing, show, view
 from woven_jax.records import Record
 from woven_jax.runtime import compiled
 from woven_jax.worlds.cloth import (
@@ -125,19 +126,24 @@ class Watching:
 
 
 def watch(
-    recording: Recording | np.ndarray | Path | str,
+    recording: Source,
     scene: Scene | Path | str | None = None,
     wind_table: Path | str | None = None,
+    sensor: Mapping[str, Any] | None = None,
     **inference: Any,
 ) -> Watching:
     """Set up Woven's world for a recording. `inference` overrides `conf/inference/woven.yaml`."""
     chosen = WovenSettings.load(**inference)
-    viewing = view(load_recording(recording), scene, chosen.image_size, wind_table)
+    viewing = view(show(recording, scene, wind_table, sensor), chosen.image_size)
+    scenes = [
+        one.model_copy(update={"camera": one.camera.strided(viewing.stride)})
+        for one in viewing.scenes
+    ]
     beliefs = {name: Belief(**belief) for name, belief in chosen.beliefs.model_dump().items()}
     solver = Solver(
         chosen.tick_rate, None, chosen.max_substeps or Solver.max_substeps, chosen.self_collision
     )
-    built = build_world(viewing.scenes, viewing.depth, beliefs, chosen.noise, chosen.grid, solver)
+    built = build_world(scenes, viewing.depth, beliefs, chosen.noise, chosen.grid, solver)
     return Watching(viewing, chosen, *built)
 
 

@@ -1,6 +1,6 @@
 """A pinhole camera as in OpenCV: x right, y down, z forward, pixel centres at whole numbers."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from jaxtyping import Float
@@ -22,6 +22,20 @@ class Camera(Record):
     cx: float
     cy: float
     world_to_camera: tuple[Row, Row, Row]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _any_pose(cls, data: Any) -> Any:
+        """Also takes a 4 x 4 matrix, or an upright camera's `position` and `look_at`."""
+        if not isinstance(data, dict):
+            return data
+        data = dict(data)
+        if "world_to_camera" not in data and {"position", "look_at"} <= set(data):
+            data["world_to_camera"] = _looking(data.pop("position"), data.pop("look_at"))
+        rows = data.get("world_to_camera")
+        if isinstance(rows, list) and rows[3:] == [[0, 0, 0, 1]]:
+            data["world_to_camera"] = rows[:3]
+        return data
 
     @model_validator(mode="after")
     def _rigid(self) -> Self:
@@ -60,6 +74,19 @@ class Camera(Record):
         """Maps (x, y, z, 1) to (column x depth, row x depth, depth)."""
         intrinsics = np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
         return intrinsics @ np.array(self.world_to_camera)
+
+
+def _looking(position: Any, target: Any) -> list[list[float]]:
+    try:
+        eye, target = np.array([position, target], float).reshape(2, 3)
+    except (TypeError, ValueError):
+        raise ValueError("position and look_at must each be [x, y, z]") from None
+    right = np.cross(target - eye, [0, 1, 0])
+    if not right.any():
+        raise ValueError("a camera that looks straight up or down needs world_to_camera")
+    rotation = np.array([right, np.cross(target - eye, right), target - eye])
+    rotation /= np.linalg.norm(rotation, axis=1, keepdims=True)
+    return np.column_stack([rotation, -rotation @ eye]).tolist()
 
 
 def strided_pixels(shape: tuple[int, ...], stride: int) -> tuple[slice, ...]:

@@ -1,4 +1,7 @@
-"""The paper's dimensionless stiffness and inverse mass, as an SI material."""
+"""Named quantities, the paper's dimensionless ones among them, as an SI material."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import jax.numpy as jnp
 from jaxtyping import ArrayLike
@@ -16,6 +19,16 @@ BEND = 0.027  # m^4/s^2
 # stiffness droops over the same length.
 BEND_POWER = 0.6
 
+UNITS = {
+    "stretch": "N/m",
+    "shear": "N/m",
+    "bend": "N m",
+    "density": "kg/m^2",
+    "damping": "1/s",
+    "bending_length": "m",
+    "wind_speed": "m/s",
+}
+
 
 def paper_material(stiffness: ArrayLike, inverse_mass: ArrayLike, finish: Finish) -> Material:
     density = UNIT_DENSITY / jnp.asarray(inverse_mass)
@@ -26,3 +39,15 @@ def paper_material(stiffness: ArrayLike, inverse_mass: ArrayLike, finish: Finish
         density=density,
         **finish._asdict(),
     )
+
+
+def material_of(values: Mapping[str, Any], finish: Finish) -> Material:
+    """From the paper's two parameters, or from a fabric's quantities in SI units."""
+    if "stiffness" in values:
+        return paper_material(values["stiffness"], values["inverse_mass"], finish)
+    if "friction" in values:
+        friction = values["friction"]
+        finish = finish._replace(static_friction=friction, dynamic_friction=friction)
+    finish = finish._replace(damping=values.get("damping", finish.damping))
+    moduli = (values[name] for name in ("stretch", "shear", "bend", "density"))
+    return Material(*moduli, **finish._asdict())

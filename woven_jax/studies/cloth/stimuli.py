@@ -11,7 +11,7 @@ import numpy as np
 
 from woven_jax.cloth.scene import Scene
 from woven_jax.files.cache import cached, cached_each, source_digest
-from woven_jax.files.recording import Clip
+from woven_jax.files.depth_recording import Clip
 from woven_jax.files.scene_file import PAPER_SCENES, load_scene
 from woven_jax.files.tables import write_table
 from woven_jax.inference.chains import derived_seed, numbered_chains

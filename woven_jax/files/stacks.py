@@ -1,0 +1,177 @@
+"""Sequences of images in arrays, files and folders, read one image at a time."""
+
+import glob
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from PIL import Image, ImageSequence
+
+from woven_jax.cloth.scene import MAX_FRAMES
+from woven_jax.errors import InputError
+from woven_jax.sensors.camera import MAX_IMAGE_SIDE, strided_pixels
+
+PICTURES = (".png", ".tif", ".tiff")
+CLOUD = ".ply"
+_FRAME_FILES = (*PICTURES, ".npy", CLOUD)
+_NUMBER = re.compile(r"(\d+(?:\.\d+)?)")
+
+
+@dataclass(frozen=True)
+class Stack:
+    shape: tuple[int, ...]  # (frame, y, x)
+    read: Callable[[int], Iterable[np.ndarray]]  # every n-th pixel of each image
+    source: str
+    is_picture: bool = False
+    files: tuple[Path, ...] = ()  # if each image has its own
+
+    def __post_init__(self) -> None:
+        if len(self.shape) != 3 or 0 in self.shape:
+            raise InputError(
+                f"{self.source} has shape {self.shape}. It must be (frame, y, x), and not empty."
+            )
+        if self.shape[0] > MAX_FRAMES or max(self.shape[1:]) > MAX_IMAGE_SIDE:
+            raise InputError(
+                f"{self.source} has shape {self.shape}. The limits are {MAX_FRAMES} frames "
+                f"and {MAX_IMAGE_SIDE} pixels a side."
+            )
+
+
+Check = Callable[[np.ndarray, str], None]
+
+
+def array_stack(array: Any, source: str, check: Check) -> Stack:
+    """`array` may be lazy, as one in a netCDF file is."""
+    return _stack(array.shape, lambda: (np.asarray(image) for image in array), source, check)
+
+
+def open_stack(path: Path | str, check: Check, name: str = "depth") -> Stack:
+    """A folder, a pattern, a picture, a `.npy`, or the array `name` of an `.npz`.
+
+    `check` sees each whole image, and where it came from.
+    """
+    path = Path(path)
+    if not path.is_file():
+        files = frame_files(path)
+        shape = _one_image(files[0]).shape[:2]
+        stack = _stack(
+            (len(files), *shape), lambda: map(_one_image, files), str(path), check, files
+        )
+    elif path.suffix.lower() in PICTURES:
+        with readable(path), Image.open(path) as picture:
+            pages = getattr(picture, "n_frames", 1), picture.height, picture.width
+        stack = _stack(pages, lambda: _pages(path), str(path), check)
+    elif path.suffix.lower() in (".npy", ".npz"):
+        with _array_file(path, name) as (_, shape, _, _):
+            whole = (1, *shape) if len(shape) == 2 and name != "depth" else shape
+        stack = _stack(whole, lambda: _array_images(path, name), str(path), check)
+    else:
+        raise InputError(
+            f"{path} is not a recording. Give a .nc, .npy, .npz, .tiff or .csv file, "
+            "or a folder of PNG, TIFF, .npy or PLY frames."
+        )
+    first = stack.files[0] if stack.files else path
+    return Stack(
+        stack.shape, stack.read, stack.source, first.suffix.lower() in PICTURES, stack.files
+    )
+
+
+def frame_files(path: Path) -> tuple[Path, ...]:
+    """The frames in a folder, or that match a pattern, with 2 before 10."""
+    found = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path)))
+    files = [one for one in found if one.suffix.lower() in _FRAME_FILES and one.name[0] != "."]
+    if not files and path.is_dir():
+        raise InputError(f"{path} is empty of frames. They must end in {', '.join(_FRAME_FILES)}.")
+    if not files:
+        raise InputError(f"There is no recording file {path}, and no such folder. Check the path.")
+    if len({_NUMBER.sub("", one.name.lower()) for one in files}) > 1:
+        kinds = {_NUMBER.sub("*", one.name) for one in files}
+        raise InputError(
+            f"{path} mixes files named {' and '.join(sorted(kinds)[:2])}. "
+            f"Choose one kind with a pattern, such as {files[0].parent / min(kinds)}."
+        )
+    return tuple(sorted(files, key=numbers_in))
+
+
+def numbers_in(path: Path) -> list[float]:
+    return [float(number) for number in _NUMBER.findall(path.stem)]
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    """Turn a library's complaint about a file into a message for the user."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Image.DecompressionBombError:
+        raise InputError(f"{path} is past the limit of {MAX_IMAGE_SIDE} pixels a side.") from None
+    except (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise InputError(
+            f"{path} is damaged, or is not a {path.suffix} file of numbers. Save it again."
+        ) from None
+
+
+def _stack(
+    shape: tuple[int, ...],
+    images: Callable[[], Iterable[np.ndarray]],
+    source: str,
+    check: Check,
+    files: tuple[Path, ...] = (),
+) -> Stack:
+    def read(stride: int) -> Iterator[np.ndarray]:
+        for number, image in enumerate(images()):
+            where = str(files[number]) if files else f"frame {number} of {source}"
+            if image.shape[:2] != shape[1:]:
+                raise InputError(f"{where} is not the size of the first frame. Remove it.")
+            check(image, where)
+            yield image[strided_pixels(shape[1:], stride)].copy()
+
+    return Stack(tuple(shape), read, source, files=files)
+
+
+def _one_image(path: Path) -> np.ndarray:
+    return next(_pages(path) if path.suffix.lower() in PICTURES else _array_images(path, ""))
+
+
+def _pages(path: Path) -> Iterator[np.ndarray]:
+    with readable(path), Image.open(path) as picture:
+        yield from map(np.asarray, ImageSequence.Iterator(picture))
+
+
+def _array_images(path: Path, name: str) -> Iterator[np.ndarray]:
+    """NumPy can only load a compressed array whole, and mapping a file counts it as memory."""
+    with _array_file(path, name) as (file, shape, by_columns, dtype):
+        if by_columns:
+            whole = np.frombuffer(file.read(), dtype).reshape(shape, order="F")
+            yield from whole.reshape(-1, *shape[-2:])
+            return
+        for _ in range(int(np.prod(shape[:-2]))):
+            data = file.read(shape[-2] * shape[-1] * dtype.itemsize)
+            yield np.frombuffer(data, dtype).reshape(shape[-2:])
+
+
+@contextmanager
+def _array_file(
+    path: Path, name: str
+) -> Iterator[tuple[IO[bytes], tuple[int, ...], bool, np.dtype]]:
+    """The file, just after its header, and the header's shape, order and type."""
+    with readable(path), _member(path, name).open("rb") as file:
+        old = np.lib.format.read_magic(file) == (1, 0)
+        header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+        yield file, *header(file)
+
+
+def _member(path: Path, name: str) -> Any:
+    if path.suffix.lower() != ".npz":
+        return path
+    members = {Path(one.name).stem.lower(): one for one in zipfile.Path(path).iterdir()}
+    if name not in members and len(members) != 1:
+        raise InputError(f"{path} holds {', '.join(members)}. Name the array {name}.")
+    return members.get(name) or next(iter(members.values()))
