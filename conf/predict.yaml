@@ -10,5 +10,5 @@ per_scenario: 2  # how many to generate; the paper's design has 150
 noise_file: null  # a noise.yaml from `woven calibrate study=rigid`, used in place of `noise`
 engine: mujoco  # or mjx
 rollouts: 20
-duration: 2.5  # seconds imagined, from `noise.onset`
+duration: 2.5  # seconds imagined, after the last frame seen
 pictures: 14  # trials drawn in the report

@@ -11,12 +11,12 @@ resamples: 1000  # for intervals and the noise ceiling
 
 # Each parameter is searched on a log scale between these bounds.
 search:
-  position_x: [0.025, 0.1]
-  position_z: [0.015, 0.1]
-  rotation_concentration: [10.0, 200.0]
-  mass: [0.1, 0.7]
-  impulse_size: [0.25, 0.75]
-  impulse_concentration: [5.0, 30.0]
+  position_x: [0.06, 0.2]
+  position_z: [0.04, 0.2]
+  rotation_concentration: [6.0, 60.0]
+  mass: [0.3, 1.0]
+  impulse_size: [0.08, 0.4]
+  impulse_concentration: [20.0, 200.0]
 
 # `starts` quasi-random candidates are shared by all fits; TPE then proposes `all` more for the
 # fit to all scenarios, and `all_but_one` more for each of the other seven.
@@ -29,16 +29,16 @@ profiles:
     all: 1
     all_but_one: 0
     all_but_one_trials: fit  # `fit`: the six scenarios' fit share. `every`: all their trials
-    onsets: [last_seen]
+    onsets: [halfway]
   laptop:
     trials: null
     generated: 150
     rollouts: 20
-    starts: 12
-    all: 8
-    all_but_one: 1
+    starts: 10
+    all: 5
+    all_but_one: 2
     all_but_one_trials: fit
-    onsets: [last_seen]
+    onsets: [halfway]
   paper:
     trials: null
     generated: 150
@@ -47,7 +47,7 @@ profiles:
     all: 100
     all_but_one: 50
     all_but_one_trials: every
-    onsets: [last_seen, first_frame]
+    onsets: [halfway, last_seen, first_frame]
 
 source:
   commit: fd02f3f12f940c6689a7122e270e4923681024cf

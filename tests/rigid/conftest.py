@@ -5,6 +5,7 @@ import pytest
 from woven_jax.observers.physics_engine_settings import load_physics
 from woven_jax.rigid import dynamics
 from woven_jax.rigid.c_engine import CEngine
+from woven_jax.rigid.misperception import perturbed
 from woven_jax.rigid.model import build_model
 from woven_jax.rigid.scene import Scene
 
@@ -40,7 +41,7 @@ def simulate():
         )
         state, states = dynamics.initial_state(engine), []
         if perturbation is not None:
-            state = dynamics.perturbed(engine, state, perturbation)
+            state = perturbed(engine, state, perturbation)
         for frame in range(frames):
             state, _ = dynamics.step(engine, state, frame, deflection)
             states.append(state)

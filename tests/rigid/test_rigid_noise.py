@@ -34,16 +34,17 @@ def fisher_cosine(kappa):
     [
         (lambda p, d: p.offset[..., 0], stats.norm(0, 0.05).cdf),
         (lambda p, d: p.offset[..., 1], stats.norm(0, 0.2).cdf),
+        (lambda p, d: p.zone_offset[..., 1], stats.norm(0, 0.2).cdf),
         (lambda p, d: p.turn, stats.vonmises(3.0).cdf),
         (lambda p, d: p.mass_factor, stats.truncnorm((LIGHTEST - 1) / 0.8, np.inf, 1, 0.8).cdf),
         (lambda p, d: d.size, stats.truncnorm(-1 / 0.6, np.inf, 1, 0.6).cdf),
-        (lambda p, d: d.direction[..., 2], fisher_cosine(4.0)),
+        (lambda p, d: d.direction[..., 0], fisher_cosine(4.0)),
         (
-            lambda p, d: np.arctan2(d.direction[..., 0], d.direction[..., 1]),
+            lambda p, d: np.arctan2(d.direction[..., 2], d.direction[..., 1]),
             stats.uniform(-np.pi, 2 * np.pi).cdf,
         ),
     ],
-    ids=["x", "z", "rotation", "mass", "impulse size", "impulse angle", "impulse bearing"],
+    ids=["x", "z", "zone", "rotation", "mass", "impulse size", "impulse angle", "impulse bearing"],
 )
 def test_draws_follow_their_distribution(pick, cdf):
     assert stats.kstest(pick(*draws()).ravel(), cdf).pvalue > 0.005
@@ -52,6 +53,15 @@ def test_draws_follow_their_distribution(pick, cdf):
 def test_candidates_share_their_random_numbers():
     (first, _), (second, _) = draws(), draws(position_x=0.1)
     assert second.offset[..., 0] == pytest.approx(2 * first.offset[..., 0])
+
+
+def test_stratified_draws_are_independent_and_steadier_than_plain_ones():
+    noise = load_noise(VALUES)
+    offsets = np.array(
+        [draw_noise(jax.random.key(0), group, noise, 20, 295, 4)[0].offset for group in range(100)]
+    ) / [0.05, 0.2]
+    assert offsets.mean(axis=1).std() < 0.5 / np.sqrt(20)
+    assert np.cov(offsets.reshape(-1, 8).T) == pytest.approx(np.eye(8), abs=0.1)
 
 
 def test_zero_spread_is_no_noise():

@@ -1,5 +1,7 @@
 """`woven predict`, its scene files and its generated trials."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ import yaml
 from woven_jax.errors import InputError, SimulationError
 from woven_jax.files.rigid_scenes import read_scene, read_scenes, write_scene
 from woven_jax.observers.physics_engine import imagine, replay
-from woven_jax.observers.physics_engine_settings import load_physics
+from woven_jax.observers.physics_engine_settings import load_noise, load_physics
 from woven_jax.prediction import predict
 from woven_jax.rigid.camera import onto_level, project
 from woven_jax.rigid.scene import Camera
@@ -47,18 +49,39 @@ def test_a_dropped_ball_touches_where_and_when_it_should(drop, woven, tmp_path):
 def test_contact_points_spread_as_the_position_noise_does(drop):
     noise = {"position_x": 0.02, "position_z": 0.08}
     contacts = predict(drop, noise, rollouts=200, duration=0.8).contacts()
-    assert contacts[["x", "z"]].std().tolist() == pytest.approx([0.02, 0.08], rel=0.15)
+    spread = np.hypot(0.3, 1) * np.array([0.02, 0.08])  # the widths of the ball and the mat
+    assert contacts[["x", "z"]].std().tolist() == pytest.approx(spread, rel=0.1)
     assert contacts["x"].nunique() == 200
 
 
 def test_the_duration_bounds_the_future(drop):
-    assert predict(drop, "none", duration=0.5).table()["p_contact"].item() == 0
+    # The ball lands 0.19 s after the last frame seen.
+    p_contact = [predict(drop, "none", duration=d).futures[0].p_contact for d in (0.15, 0.25)]
+    assert p_contact == [0, 1]
 
 
-def test_a_contact_that_was_seen_is_certain(drop):
-    scene = read_scene(drop).model_copy(update={"observed": 1.0})
-    assert predict(scene, {"position_x": 5.0, "onset": "last_seen"}).futures[0].p_contact == 1
-    assert predict(scene, {"position_x": 5.0, "onset": "first_frame"}).futures[0].p_contact < 0.5
+@pytest.mark.parametrize("onset", ["first_frame", "halfway", "last_seen"])
+def test_a_contact_that_was_seen_is_certain(drop, onset):
+    scene, noise = read_scene(drop), {"position_x": 5.0, "onset": onset}
+    unseen, seen = (scene.model_copy(update={"observed": time}) for time in (0.1, 1.0))
+    assert predict(seen, noise).futures[0].p_contact == 1
+    assert predict(unseen, noise).futures[0].p_contact < 0.5
+
+
+@pytest.mark.parametrize(("speed", "p_contact"), [(0.4, 1), (-0.4, 0)])
+def test_a_rollout_ends_early_only_if_nothing_nears_the_resting_target(scene_of, speed, p_contact):
+    smooth = {"shape": "cube", "scale": (0.2,) * 3, "static_friction": 0, "dynamic_friction": 0}
+    scene = scene_of(
+        {**smooth, "position": (0, 0, 0)},
+        {**smooth, "position": (-0.7, 0, 0)},
+        {**smooth, "position": (0.3, 0, 0), "name": "zone", "kinematic": True},
+        pushes=[{"object": "o1", "impulse": (speed, 0, 0)}],
+    )
+    noise = {**dict(load_noise("none")), "mass": 0.01}
+    ice = {"floor_static_friction": 0, "floor_dynamic_friction": 0}
+    future = predict(scene, noise, ice).futures[0]
+    assert future.p_contact == p_contact
+    assert np.isfinite(future.paths[:, 100]).all() == p_contact
 
 
 def test_results_depend_on_the_seed_but_not_on_workers_or_other_trials(drop):
@@ -78,7 +101,11 @@ def test_diverged_rollouts_are_counted_and_are_not_misses(drop):
     scene = read_scene(drop)
     # Light enough balls exceed the speed limit; the rest reach the zone.
     pushed = scene.model_validate(
-        {**scene.model_dump(), "pushes": [{"object": "ball", "impulse": (0, -10, 0)}]}
+        {
+            **scene.model_dump(),
+            "observed": 0,
+            "pushes": [{"object": "ball", "impulse": (0, -10, 0)}],
+        }
     )
     noise = {"position_x": 0, "position_z": 0, "mass": 0.4, "onset": "first_frame"}
     row = predict(pushed, noise, {"max_speed": 8.0}, rollouts=30).table().iloc[0]
@@ -132,6 +159,14 @@ def test_scene_files_round_trip_and_cannot_be_cut_short_unnoticed(tmp_path):
         path.write_text(text[:end])
         with pytest.raises(InputError, match="link"):
             read_scene(path)
+
+
+def test_json_scenes_may_escape_and_pad_names_and_quote_numbers(drop):
+    data = yaml.safe_load(DROP.replace("name: ball", "name: bille \N{BILLIARDS} e\u0301"))
+    name = "bille \N{BILLIARDS} \u00e9"
+    path = drop.with_suffix(".json")
+    path.write_text(json.dumps({**data, "target": f" {name} ", "format_version": "1"}))
+    assert read_scene(path).target == name
 
 
 def test_names_stay_text(drop, tmp_path):

@@ -62,8 +62,8 @@ def test_a_killed_calibration_resumes(repository, monkeypatch):
 
     monkeypatch.setattr(runs, "imagine_all", dies_once)
     with pytest.raises(KeyboardInterrupt):
-        calibrate(repository, "smoke", seed=5)
-    calibrate(repository, "smoke", seed=5)
+        calibrate("smoke", repository, seed=5)
+    calibrate("smoke", repository, seed=5)
     # Three candidates in two scenarios, and the one that was interrupted.
     assert len(calls) == 7 and calls[3] == calls[4]
 

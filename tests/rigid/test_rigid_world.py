@@ -46,6 +46,7 @@ def test_the_world_runs_on_the_c_engine_with_all_its_sites(billiards):
     sampled = {name for name, site in trace.items() if site["type"] == "sample"}
     assert sampled == {
         "offset",
+        "zone_offset",
         "turn",
         "mass_factor",
         "impulse_size",

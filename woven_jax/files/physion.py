@@ -30,9 +30,10 @@ FRAME = 0.01  # seconds
 Command = dict[str, Any]
 
 _SHAPES = {"platonic": "icosahedron", "ramp_with_platform_30": "ramp", "woven_box": "open_box"}
-_ROOMS = {
+_ROOMS: dict[str, dict[str, Any]] = {
     "box_room_2018": {"center": (0.0, 0.0), "size": (12.0, 7.9)},
-    "tdw_room": {"center": (-0.3, 0.09), "size": (8.3, 7.8)},
+    # Objects come to rest 4 mm higher in this room.
+    "tdw_room": {"center": (-0.3, 0.09), "size": (8.3, 7.8), "floor": 0.004},
 }
 _ZONE_ID, _TARGET_ID = 1, 2
 # The logs give no size for scenery, so each kind is a box of typical width, height and depth.

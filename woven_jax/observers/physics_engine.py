@@ -1,30 +1,33 @@
 """The intuitive physics engine: imagine a scene's future several times, with noise."""
 
-import zlib
-from collections.abc import Callable
+import math
 from functools import partial
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from numpyro import handlers
 from pydantic import Field, model_validator
 
 from woven_jax.errors import InputError
+from woven_jax.inference.chains import derived_seed
 from woven_jax.records import Record
 from woven_jax.rigid.c_engine import CEngine
-from woven_jax.rigid.dynamics import Deflection, Perturbation, initial_state, perturbed
+from woven_jax.rigid.dynamics import Deflection, initial_state
 from woven_jax.rigid.engine import State
+from woven_jax.rigid.misperception import Perturbation, perturbed
 from woven_jax.rigid.model import MAX_COPIES, build_model
-from woven_jax.rigid.physics import Physics
+from woven_jax.rigid.physics import Care, Physics
 from woven_jax.rigid.rollout import Rollout, roll_out
 from woven_jax.rigid.scene import Scene
 from woven_jax.runtime import compiled, on_cpu
 from woven_jax.worlds.rigid import Noise, misjudge, misperceive
 
 MAX_FRAMES = 6000
+_DRAWS_PER_STRATUM = 16
 Draws = tuple[Perturbation, Deflection]  # (rollout, body, ...) and (frame, rollout, body, ...)
 
 
@@ -35,7 +38,7 @@ class Imagination(Record):
     physics: Physics
     engine: Literal["mujoco", "mjx"]
     rollouts: int = Field(ge=1, le=10_000, strict=True)
-    duration: float = Field(ge=0.02, le=60)  # seconds, from the onset of the noise
+    duration: float = Field(ge=0.02, le=60)  # seconds, after the last frame seen
 
     @model_validator(mode="after")
     def _not_too_long(self) -> Self:
@@ -68,24 +71,29 @@ class Futures(NamedTuple):
 
 def imagine(scene: Scene, how: Imagination, seed: int = 0, threads: int = 1) -> Futures:
     """A scene's futures. Its random numbers depend only on `seed` and the scene's name."""
-    onset = how.physics.frames(scene.observed) if how.noise.onset == "last_seen" else 0
-    frames = onset + how.physics.frames(how.duration)
-    if onset > MAX_FRAMES:
+    seen = how.physics.frames(scene.observed)
+    if seen > MAX_FRAMES:
         raise InputError(f"Trial {scene.name}: observed exceeds the limit of {MAX_FRAMES} steps.")
+    frames = seen + how.physics.frames(how.duration)
     simulator = (_Mujoco if how.engine == "mujoco" else _Mjx)(scene, how.physics, frames, threads)
+    start = initial_state(simulator.engine)
     if how.noise.is_silent():
-        return _repeated(simulator.replay(frames), how.rollouts)
-    seen = simulator.replay(onset)
-    if seen.contact_frame[0] >= 0 or seen.diverged[0]:
-        return _repeated(seen, how.rollouts)
+        return _repeated(simulator.replay(start, 0, frames), how.rollouts)
 
-    key = jax.random.fold_in(jax.random.key(seed), np.uint32(zlib.crc32(scene.name.encode())))
-    groups = []
+    onset = how.physics.frames(how.noise.start(scene.observed))
+    lead_in = watched = simulator.replay(start, 0, onset)
+    if not _is_settled(lead_in):
+        watched = simulator.replay(lead_in.state, onset, seen)
+        watched = watched._replace(path=np.fmax(lead_in.path, watched.path))
+    if _is_settled(watched):
+        return _repeated(watched, how.rollouts)
+
+    key, groups = trial_key(seed, scene), []
     for first in range(0, how.rollouts, MAX_COPIES):
         count = min(MAX_COPIES, how.rollouts - first)
-        draws = draw_noise(key, first, how.noise, count, frames, len(seen.state.pose))
-        group = _futures(simulator.continue_from(seen.state, onset, draws))
-        group.paths[:, :onset] = seen.path[:onset, 0]
+        draws = draw_noise(key, first, how.noise, count, frames, len(start.pose))
+        group = _futures(simulator.continue_from(lead_in.state, onset, draws))
+        group.paths[:, :onset] = lead_in.path[:onset, 0]
         groups.append(group._replace(paths=group.paths[: 0 if first else None]))
     return Futures(*map(np.concatenate, zip(*groups, strict=True)))
 
@@ -93,36 +101,58 @@ def imagine(scene: Scene, how: Imagination, seed: int = 0, threads: int = 1) -> 
 def replay(scene: Scene, physics: Physics, duration: float) -> Futures:
     """The one future that the scene has without noise."""
     frames = physics.frames(duration)
-    return _futures(_Mujoco(scene, physics, frames, 1).replay(frames))
+    simulator = _Mujoco(scene, physics, frames, 1)
+    return _futures(simulator.replay(initial_state(simulator.engine), 0, frames))
+
+
+def trial_key(seed: int, scene: Scene) -> PRNGKeyArray:
+    return jax.random.key(np.uint32(derived_seed(seed, scene.name)))
 
 
 def draw_noise(
     key: PRNGKeyArray, group: int, noise: Noise, rollouts: int, frames: int, bodies: int
 ) -> Draws:
     """Run the world's noise programs ahead of time: what they draw does not depend on the state."""
-    # Rounding the count up lets most scenes share one compilation.
-    padded = 4 if bodies <= 4 else 12 if bodies <= 12 else 32
+    # Rounding the counts up lets most scenes share one compilation.
+    padded = 4 if bodies <= 4 else 10 if bodies <= 10 else 32
+    longer = 100 * math.ceil(frames / 100)
     perturbation, deflection = _compiled_draw(
-        key, group, noise.parameters(), rollouts=rollouts, frames=frames, bodies=padded
+        key, group, noise.parameters(), rollouts=rollouts, frames=longer, bodies=padded
     )
+    *each_body, zone_offset = map(np.asarray, perturbation)
     return (
-        Perturbation(*(np.asarray(part)[:, :bodies] for part in perturbation)),
-        Deflection(*(np.asarray(part)[:, :, :bodies] for part in deflection)),
+        Perturbation._make([*(part[:, :bodies] for part in each_body), zone_offset]),
+        Deflection(*(np.asarray(part)[:frames, :, :bodies] for part in deflection)),
     )
 
 
 def _draw(
     key: PRNGKeyArray, group: int, noise: dict[str, Any], rollouts: int, frames: int, bodies: int
 ) -> Draws:
-    def run(program: Callable[..., Any], key: PRNGKeyArray, *shape: int) -> Any:
-        flat = handlers.seed(program, key)(noise, int(np.prod(shape)))
-        return jax.tree.map(lambda part: part.reshape(*shape, *part.shape[1:]), flat)
-
-    once, each_frame = jax.random.split(jax.random.fold_in(key, group))
+    once, choice, each_frame = jax.random.split(jax.random.fold_in(key, group), 3)
+    size = rollouts * _DRAWS_PER_STRATUM
+    pool = handlers.seed(misperceive, once)(noise, size * bodies, size)
+    # One table of all the numbers is sorted at once, which compiles faster than several.
+    columns = [part.reshape(size, -1) for part in pool]
+    ends = np.cumsum([part.shape[1] for part in columns])
+    chosen = jnp.split(_stratified(choice, jnp.hstack(columns)), ends[:-1], axis=1)
+    shaped = (c.reshape(rollouts, -1, *p.shape[1:]) for c, p in zip(chosen, pool, strict=True))
+    flat = handlers.seed(misjudge, each_frame)(noise, frames * rollouts * bodies)
     return (
-        run(misperceive, once, rollouts, bodies),
-        run(misjudge, each_frame, frames, rollouts, bodies),
+        Perturbation(*shaped),
+        Deflection(*(part.reshape(frames, rollouts, bodies, *part.shape[1:]) for part in flat)),
     )
+
+
+def _stratified(
+    key: PRNGKeyArray, pool: Float[Array, "draw number"]
+) -> Float[Array, "rollout number"]:
+    """A Latin hypercube: each rollout has the pool's distribution, and together they span it."""
+    pick, order = jax.random.split(key)
+    strata = jnp.sort(pool, axis=0).reshape(-1, _DRAWS_PER_STRATUM, pool.shape[1])
+    index = jax.random.randint(pick, strata[:, :1].shape, 0, _DRAWS_PER_STRATUM)
+    chosen = jnp.take_along_axis(strata, index, axis=1)[:, 0]
+    return jax.random.permutation(order, chosen, independent=True)
 
 
 _compiled_draw = compiled(_draw, "rollouts", "frames", "bodies")
@@ -133,10 +163,10 @@ class _Mujoco:
 
     def __init__(self, scene: Scene, physics: Physics, frames: int, threads: int) -> None:
         self.scene, self.physics, self.frames, self.threads = scene, physics, frames, threads
+        self.engine = CEngine(build_model(scene, physics))
 
-    def replay(self, stop: int) -> Rollout:
-        engine = CEngine(build_model(self.scene, self.physics))
-        return roll_out(engine, initial_state(engine), 0, stop, self.frames)
+    def replay(self, state: State, start: int, stop: int) -> Rollout:
+        return roll_out(self.engine, state, start, stop, self.frames, self.physics.care())
 
     def continue_from(self, state: State, start: int, draws: Draws) -> Rollout:
         perturbation, deflection = draws
@@ -145,7 +175,8 @@ class _Mujoco:
         state = State(*(np.concatenate([part] * copies) for part in state))
         by = Perturbation(*(np.concatenate(part, dtype=float) for part in perturbation))
         flat = Deflection(*(d.reshape(self.frames, -1, *d.shape[3:]) for d in deflection))
-        return roll_out(engine, perturbed(engine, state, by), start, self.frames, self.frames, flat)
+        state, care = perturbed(engine, state, by), self.physics.care(noisy=True)
+        return roll_out(engine, state, start, self.frames, self.frames, care, flat)
 
 
 class _Mjx:
@@ -156,18 +187,22 @@ class _Mjx:
         from woven_jax.rigid.mjx_engine import MjxEngine
 
         self.engine, self.frames = MjxEngine(build_model(scene, physics)), frames
-        self.run = compiled(self._run)
+        self.physics, self.run = physics, compiled(self._run)
 
-    def replay(self, stop: int) -> Rollout:
+    def replay(self, state: State, start: int, stop: int) -> Rollout:
         bodies = len(self.engine.model.bodies)
-        exact = Perturbation(np.zeros((bodies, 2)), np.zeros(bodies), np.ones(bodies))
-        straight = np.broadcast_to([0.0, 0.0, 1.0], (self.frames, bodies, 3))
-        true = Deflection(straight[..., 2], straight)
-        return jax.device_get(self.run(initial_state(self.engine), 0, stop, exact, true))
+        exact = Perturbation(
+            np.zeros((bodies, 2)), np.zeros(bodies), np.ones(bodies), np.zeros((1, 2))
+        )
+        straight = np.broadcast_to([1.0, 0.0, 0.0], (self.frames, bodies, 3))
+        true = Deflection(straight[..., 0], straight)
+        return jax.device_get(
+            self.run(jax.device_put(state), start, stop, self.physics.care(), exact, true)
+        )
 
     def continue_from(self, state: State, start: int, draws: Draws) -> Rollout:
         by_rollout = draws[0], Deflection(*(part.swapaxes(0, 1) for part in draws[1]))
-        begin = jax.device_put(state), start, self.frames
+        begin = jax.device_put(state), start, self.frames, self.physics.care(noisy=True)
         if on_cpu():
             count = len(draws[0].turn)
             noises = [jax.tree.map(itemgetter(index), by_rollout) for index in range(count)]
@@ -179,10 +214,20 @@ class _Mjx:
         return rollout._replace(path=stacked.path[:, :, 0].swapaxes(0, 1))
 
     def _run(
-        self, state: State, start: int, stop: int, by: Perturbation, deflections: Deflection
+        self,
+        state: State,
+        start: int,
+        stop: int,
+        care: Care,
+        by: Perturbation,
+        deflections: Deflection,
     ) -> Rollout:
         state = perturbed(self.engine, state, by)
-        return roll_out(self.engine, state, start, stop, self.frames, deflections)
+        return roll_out(self.engine, state, start, stop, self.frames, care, deflections)
+
+
+def _is_settled(exact: Rollout) -> bool:
+    return exact.contact_frame[0] >= 0 or exact.diverged[0]
 
 
 def _futures(rollout: Rollout) -> Futures:

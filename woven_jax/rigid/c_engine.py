@@ -6,7 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from woven_jax.rigid.engine import MIN_FRICTION, Array, Carry, Contacts, Solution, State
+from woven_jax.rigid.engine import Array, Carry, Contacts, Solution, State
 from woven_jax.rigid.model import Model
 
 
@@ -16,88 +16,89 @@ class CEngine:
     xp: Any = np
 
     def __init__(self, model: Model, threads: int = 1) -> None:
-        self.model = model
-        self._m = model.mujoco
-        if model.physics.sleep_speed > 0:
-            self._m.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
-        self._d = mujoco.MjData(self._m)
+        self.model, self.pairs = model, model.pairs
+        self._m, self._option = model.mujoco, model.mujoco.opt
+        self._d = d = mujoco.MjData(self._m)
         if threads > 1:
-            mujoco.mju_threadpool(self._d, threads)
-        self._pose, self._velocity = self._d.qpos.reshape(-1, 7), self._d.qvel.reshape(-1, 6)
-        self._warnings = self._d.warning.number
+            mujoco.mju_threadpool(d, threads)
+        self._pose = d.qpos.reshape(-1, 7)
+        self._velocity, self._acceleration, self._guess, self._free, self._free_force = (
+            array.reshape(-1, 6)
+            for array in (d.qvel, d.qacc, d.qacc_warmstart, d.qacc_smooth, d.qfrc_smooth)
+        )
+        self._warnings = d.warning.number
+        self._time_step = model.physics.time_step
         self._mass_factor: Array = None
 
     def collide(self, state: State) -> tuple[Any, Contacts]:
         m, d = self._m, self._d
         if state.mass_factor is not self._mass_factor:
-            self._set_masses(state.mass_factor)
+            self.set_masses(state.mass_factor)
         self._pose[:], self._velocity[:] = state.pose, state.velocity
         mujoco.mj_fwdPosition(m, d)
-        mujoco.mj_fwdVelocity(m, d)
-        mujoco.mj_fwdAcceleration(m, d)
         found = d.contact
         solved = slice(None) if d.nefc == 3 * d.ncon else found.efc_address >= 0
-        geoms = found.geom[solved].T.astype(int, order="C")
+        first, second = self.model.geom_member.take(found.geom[solved].T)
         contacts = Contacts(
-            np.ones(d.nefc // 3, bool),
-            self.model.geom_body.take(geoms),
-            self.model.geom_object.take(geoms),
+            self.pairs.column.take(first * len(self.pairs.column) + second),
             found.dist[solved].copy(),
             found.pos[solved],
-            found.frame[solved].reshape(-1, 3, 3),
-            d.efc_vel.reshape(-1, 3),
+            self._at_contacts(state.velocity),
         )
-        # Friction aims to stop all slip within the step.
-        goal = d.efc_aref.reshape(-1, 3)
-        goal[:] = contacts.velocity / -self.model.physics.time_step
-        return (found, solved, contacts.velocity, goal), contacts
-
-    def solve(self, work: Any, friction: Array, normal_velocity: Array, guess: Array) -> Solution:
-        m, d, dt = self._m, self._d, self.model.physics.time_step
-        found, solved, velocity, goal = work
-        friction = np.maximum(friction, MIN_FRICTION)
-        found.mu[solved] = found.friction[solved, 0] = found.friction[solved, 1] = friction
-        goal[:, 0] = (normal_velocity - velocity[:, 0]) / dt
-        d.qacc_warmstart[:] = guess.ravel()
-        mujoco.mj_fwdConstraint(m, d)
-        change = np.empty(d.nefc)
-        mujoco.mj_mulJacVec(m, d, change, d.qacc)
-        return Solution(
-            d.qacc.reshape(-1, 6).copy(),
-            velocity + dt * change.reshape(-1, 3),
-            dt * d.efc_force.reshape(-1, 3),
-        )
+        return (found, solved), contacts
 
     def accept(self, work: Any, acceleration: Array) -> Any:
-        self._d.qacc_smooth[:] = acceleration.ravel()
-        mujoco.mj_mulM(self._m, self._d, self._d.qfrc_smooth, self._d.qacc_smooth)
+        self._free[:], self._free_force[:] = acceleration, self._inertia * acceleration
         return work
 
+    def solve(self, work: Any, friction: Array, change: Array, guess: Array) -> Solution:
+        found, solved = work
+        cone = found.friction
+        found.mu[solved] = cone[solved, 0] = cone[solved, 1] = friction
+        np.divide(change.ravel(), self._time_step, out=self._d.efc_aref)
+        self._guess[:] = guess
+        mujoco.mj_fwdConstraint(self._m, self._d)
+        return Solution(
+            self._acceleration.copy(),
+            self._at_contacts(self._time_step * self._acceleration),
+            self._time_step * self._d.efc_force.reshape(-1, 3),
+        )
+
+    def on_bodies(self, work: Any, impulse: Array) -> Array:
+        result = np.empty(self._velocity.size)
+        mujoco.mj_mulJacTVec(self._m, self._d, result, impulse.ravel())
+        return result.reshape(-1, 6)
+
     def integrate(self, work: Any, state: State, acceleration: Array) -> State:
-        self._d.qacc[:] = acceleration.ravel()
+        self._acceleration[:] = acceleration
+        # Whenever a body falls asleep MuJoCo solves again, only to refresh its sensors.
+        self._option.iterations = 0
         mujoco.mj_Euler(self._m, self._d)
-        if self._warnings.any():
+        self._option.iterations = self.model.physics.solver_iterations
+        if np.count_nonzero(self._warnings):
             # MuJoCo ran out of room and dropped contacts, so no copy can be trusted.
             self._velocity[:] = np.nan
-        return state._replace(pose=self._pose.copy(), velocity=self._velocity.copy())
+        return State(self._pose.copy(), self._velocity.copy(), *state[2:])
 
     def asleep(self, state: State) -> Array:
-        return (self._d.tree_asleep.reshape(self.model.copies, -1) >= 0).all(axis=1)
+        return self._d.tree_asleep >= 0
 
     def retire(self, state: State, copies: Array) -> State:
         m, bodies = self._m, np.repeat(copies, len(self.model.bodies))
-        geoms = np.append(bodies, False)[self.model.geom_body]
+        geoms = np.append(False, bodies)[m.geom_bodyid]
         m.geom_contype[geoms] = m.geom_conaffinity[geoms] = 0
         m.body_contype[1:][bodies] = m.body_conaffinity[1:][bodies] = 0
         return state._replace(
+            drift=np.where(bodies[:, None], 0, state.drift),
             pose=np.where(bodies[:, None], self.model.pose, state.pose),
             velocity=np.where(bodies[:, None], 0, state.velocity),
             acceleration=np.where(bodies[:, None], 0, state.acceleration),
         )
 
+    def occurrences(self, pair: Array) -> Array:
+        return np.bincount(pair).take(pair)
+
     def sum_by(self, index: Array, values: Array, size: int) -> Array:
-        if values.ndim == 1:
-            return np.bincount(index, values, size)
         total = np.zeros((size, *values.shape[1:]))
         np.add.at(total, index, values)
         return total
@@ -107,7 +108,8 @@ class CEngine:
         return array
 
     def when(self, condition: Any, change: Callable[[Carry], Carry], carry: Carry) -> Carry:
-        return change(carry) if condition else carry
+        holds = np.count_nonzero(condition) if type(condition) is np.ndarray else condition
+        return change(carry) if holds else carry
 
     def repeat_while(
         self, condition: Callable[[Carry], Any], change: Callable[[Carry], Carry], carry: Carry
@@ -116,12 +118,18 @@ class CEngine:
             carry = change(carry)
         return carry
 
-    def narrow(self, mask: Array, *arrays: Array) -> tuple[Array, ...]:
-        rows = np.flatnonzero(mask)
-        return tuple(array[rows] for array in arrays)
+    def rows(self, mask: Array) -> Array:
+        return mask.nonzero()[0]
 
-    def _set_masses(self, factor: Array) -> None:
-        self._mass_factor = factor
-        self._m.body_mass[1:] = self.model.mass * factor
-        self._m.body_inertia[1:] = self.model.inertia[:, 3:] * factor[:, None]
-        mujoco.mj_setConst(self._m, self._d)
+    def _at_contacts(self, motion: Array) -> Array:
+        result = np.empty(self._d.nefc)
+        mujoco.mj_mulJacVec(self._m, self._d, result, motion.ravel())
+        return result.reshape(-1, 3)
+
+    def set_masses(self, factor: Array) -> None:
+        m, inertia = self._m, factor[:, None] * self.model.inertia
+        self._mass_factor, self._inertia = factor, inertia
+        # All that `mj_setConst` would derive for free bodies, which it takes long to do.
+        m.body_invweight0[1:] *= m.body_mass[1:, None] / inertia[:, :1]
+        m.body_mass[1:] = m.body_subtreemass[1:] = inertia[:, 0]
+        m.body_inertia[1:], m.dof_M0[:] = inertia[:, 3:], inertia.ravel()

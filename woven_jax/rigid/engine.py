@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from jaxtyping import Bool, Float, Int
 
 from woven_jax.rigid.model import Model
+from woven_jax.rigid.pairs import Pairs
 
 Array = Any  # NumPy's with the C engine, JAX's with MJX
 Carry = TypeVar("Carry")
-MIN_FRICTION = 1e-4  # an elliptic cone divides by it
 
 
 class State(NamedTuple):
@@ -22,54 +22,61 @@ class State(NamedTuple):
 
 
 class Contacts(NamedTuple):
-    """Vectors are in each contact's `frame`, whose first row points from side 0 to side 1."""
+    """Vectors are along the normal, from side 0 to side 1, and then along two tangents."""
 
-    active: Bool[Array, " contact"]  # MJX pads its list
-    bodies: Int[Array, "2 contact"]  # -1 for what cannot move
-    objects: Int[Array, "2 contact"]  # indices into the scene's; one more for the room
+    pair: Int[Array, " contact"]  # a column of `Pairs`; 0 in the rows that pad MJX's list
     gap: Float[Array, " contact"]  # negative where they overlap
     point: Float[Array, "contact 3"]
-    frame: Float[Array, "contact 3 3"]
     velocity: Float[Array, "contact 3"]  # of side 1 relative to side 0
 
 
 class Solution(NamedTuple):
     acceleration: Float[Array, "body 6"]
-    contact_velocity: Float[Array, "contact 3"]  # at the end of the step
+    change: Float[Array, "contact 3"]  # of each contact's velocity, over the step
     impulse: Float[Array, "contact 3"]  # on side 1
 
 
 class Engine(Protocol):
-    """MuJoCo's step in three stages. `work` is the engine's own data between them."""
+    """MuJoCo's step in stages. `work` is the engine's own data between them."""
 
     model: Model
     xp: Any  # numpy or jax.numpy
+    pairs: Pairs  # the model's, as arrays of `xp`
 
     def collide(self, state: State) -> tuple[Any, Contacts]: ...
 
-    def solve(self, work: Any, friction: Array, normal_velocity: Array, guess: Array) -> Solution:
-        """Find contact forces so that each contact separates at `normal_velocity` or faster."""
+    def accept(self, work: Any, acceleration: Float[Array, "body 6"]) -> Any:
+        """Make later solves add their forces to this acceleration."""
 
-    def accept(self, work: Any, acceleration: Array) -> Any:
-        """Make later solves add their forces to this acceleration, not to free motion."""
+    def solve(self, work: Any, friction: Array, change: Array, guess: Array) -> Solution:
+        """Find the bodies' acceleration, given the change of velocity that each contact wants.
+
+        A contact may separate faster, and slips if its friction is too weak.
+        """
+
+    def on_bodies(self, work: Any, impulse: Float[Array, "contact 3"]) -> Float[Array, "body 6"]:
+        """What each body gets from these impulses on side 1 and their opposites on side 0."""
 
     def integrate(self, work: Any, state: State, acceleration: Array) -> State: ...
 
-    def asleep(self, state: State) -> Bool[Array, " copy"]:
-        """For each copy, whether all its bodies sleep."""
+    def asleep(self, state: State) -> Bool[Array, " body"]: ...
 
     def retire(self, state: State, copies: Bool[Array, " copy"]) -> State:
         """Spend no more time on these copies; their state is of no further use."""
 
     def put(self, array: Array, index: Array, row: Array) -> Array: ...
 
+    def occurrences(self, pair: Int[Array, " contact"]) -> Int[Array, " contact"]:
+        """For each contact, how many have the same pair."""
+
     def sum_by(self, index: Array, values: Array, size: int) -> Array: ...
 
-    def when(self, condition: Any, change: Callable[[Carry], Carry], carry: Carry) -> Carry: ...
+    def when(self, condition: Any, change: Callable[[Carry], Carry], carry: Carry) -> Carry:
+        """Apply `change` if any element of `condition` is nonzero."""
 
     def repeat_while(
         self, condition: Callable[[Carry], Any], change: Callable[[Carry], Carry], carry: Carry
     ) -> Carry: ...
 
-    def narrow(self, mask: Array, *arrays: Array) -> tuple[Array, ...]:
-        """Drop the rows outside `mask`, or keep them all where shapes must be static."""
+    def rows(self, mask: Array) -> Array:
+        """An index for the rows in `mask`, or for all rows where shapes must be static."""

@@ -10,8 +10,10 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from woven_jax.rigid.engine import MIN_FRICTION, Array, Carry, Contacts, Solution, State
+from woven_jax.rigid.engine import Array, Carry, Contacts, Solution, State
+from woven_jax.rigid.mjx_collider import Collider
 from woven_jax.rigid.model import Model
+from woven_jax.rigid.vectors import length
 
 
 class MjxEngine:
@@ -20,61 +22,72 @@ class MjxEngine:
     def __init__(self, model: Model) -> None:
         if model.copies != 1:
             raise ValueError("MJX steps a model of one copy. Use jax.vmap for more.")
-        self.model = model
+        self.model, self.pairs = model, jax.tree.map(jnp.asarray, model.pairs)
+        self._collider = Collider(model)
         source = copy.copy(model.mujoco)
         source.opt.enableflags = 0
         source.opt.jacobian = mujoco.mjtJacobian.mjJAC_DENSE
-        # MJX refuses margins if there is a mesh, yet honours them for every pair that can.
-        source.geom_margin[:] = 0
-        margin = jnp.asarray(model.mujoco.geom_margin)
-        self._m = mjx.put_model(source, impl="jax").replace(geom_margin=margin)
-        self._d = mjx.make_data(source, impl="jax")
+        # MJX only counts the geoms, and has room for four points where two boxes meet.
+        solid = source.geom_type != mujoco.mjtGeom.mjGEOM_PLANE
+        source.geom_type[solid], source.geom_dataid[:] = mujoco.mjtGeom.mjGEOM_BOX, -1
+        self._m = mjx.put_model(source, impl="jax")
+        d = mjx.make_data(source, impl="jax")
+        blank = d._impl.contact
+        self._d = d.tree_replace(
+            {
+                "_impl.contact.includemargin": blank.includemargin + model.physics.contact_margin,
+                "_impl.contact.friction": jnp.ones_like(blank.friction),
+                "_impl.contact.solref": blank.solref + source.geom_solref[0],
+                "_impl.contact.solimp": blank.solimp + source.geom_solimp[0],
+            }
+        )
 
     def collide(self, state: State) -> tuple[Any, Contacts]:
         m = self._with_masses(state.mass_factor)
         d = self._d.replace(qpos=state.pose.ravel(), qvel=state.velocity.ravel())
-        for stage in (mjx.fwd_position, mjx.fwd_velocity, mjx.fwd_actuation, mjx.fwd_acceleration):
+        for stage in (mjx.kinematics, mjx.com_pos, mjx.crb, mjx.factor_m):
             d = stage(m, d)
-        found = d._impl.contact
-        velocity = (d._impl.efc_J @ d.qvel).reshape(-1, 3)
-        active = found.dist < found.includemargin
-        # Padding may hold anything, and NaN would survive being masked by multiplication.
-        gap, point, frame = (
-            jnp.nan_to_num(part) for part in (jnp.minimum(found.dist, 1), found.pos, found.frame)
+        geoms, found = self._collider.deepest(d.geom_xpos, d.geom_xmat, d._impl.ncon)
+        contact = d._impl.contact.replace(
+            geom=geoms, dist=found.gap, pos=found.point, frame=_frames(found.normal)
         )
-        bodies, objects = jnp.array([self.model.geom_body, self.model.geom_object])[:, found.geom.T]
-        contacts = Contacts(active, bodies, objects, gap, point, frame, velocity)
-        return (m, d, contacts), contacts
+        d = mjx.make_constraint(m, d.tree_replace({"_impl.contact": contact}))
+        members = jnp.take(self.model.geom_member, geoms)
+        active = found.gap < self.model.physics.contact_margin
+        pair = jnp.where(active, self.pairs.column[members[:, 0], members[:, 1]], 0)
+        velocity = (d._impl.efc_J @ d.qvel).reshape(-1, 3)
+        return (m, d, pair), Contacts(pair, found.gap, found.point, velocity)
 
-    def solve(self, work: Any, friction: Array, normal_velocity: Array, guess: Array) -> Solution:
-        m, d, contacts = work
+    def accept(self, work: Any, acceleration: Array) -> Any:
+        m, d, pair = work
+        free = jnp.ravel(acceleration)
+        return m, d.replace(qacc_smooth=free, qfrc_smooth=mjx.mul_m(m, d, free)), pair
+
+    def solve(self, work: Any, friction: Array, change: Array, guess: Array) -> Solution:
+        m, d, pair = work
         dt = self.model.physics.time_step
-        goal = (-contacts.velocity).at[:, 0].add(normal_velocity) / dt
-        cone = d._impl.contact.friction.at[:, :2].set(jnp.maximum(friction, MIN_FRICTION)[:, None])
         d = d.tree_replace(
             {
                 "qacc_warmstart": guess.ravel(),
-                "_impl.efc_aref": jnp.where(contacts.active[:, None], goal, 0).ravel(),
-                "_impl.contact.friction": cone,
+                "_impl.efc_aref": jnp.where(pair[:, None] > 0, change / dt, 0).ravel(),
+                "_impl.contact.friction": d._impl.contact.friction.at[:, :2].set(friction[:, None]),
             }
         )
         d = mjx.solve(m, d)
         return Solution(
             d.qacc.reshape(-1, 6),
-            contacts.velocity + dt * (d._impl.efc_J @ d.qacc).reshape(-1, 3),
+            dt * (d._impl.efc_J @ d.qacc).reshape(-1, 3),
             dt * d._impl.efc_force.reshape(-1, 3),
         )
 
-    def accept(self, work: Any, acceleration: Array) -> Any:
-        m, d, contacts = work
-        smooth = acceleration.ravel()
-        return m, d.replace(qacc_smooth=smooth, qfrc_smooth=mjx.mul_m(m, d, smooth)), contacts
+    def on_bodies(self, work: Any, impulse: Array) -> Array:
+        return (impulse.ravel() @ work[1]._impl.efc_J).reshape(-1, 6)
 
     def integrate(self, work: Any, state: State, acceleration: Array) -> State:
-        m, d, contacts = work
+        m, d, pair = work
         d = mjx.euler(m, d.replace(qacc=acceleration.ravel()))
         pose, velocity = d.qpos.reshape(-1, 7), d.qvel.reshape(-1, 6)
-        calm = self._count_calm(state.calm, velocity, contacts)
+        calm = self._count_calm(state.calm, velocity, pair)
         asleep = (calm >= mujoco.mjMINAWAKE)[:, None]
         return state._replace(
             pose=jnp.where(asleep, state.pose, pose),
@@ -83,7 +96,7 @@ class MjxEngine:
         )
 
     def asleep(self, state: State) -> Array:
-        return (state.calm >= mujoco.mjMINAWAKE).all(keepdims=True)
+        return state.calm >= mujoco.mjMINAWAKE
 
     def retire(self, state: State, copies: Array) -> State:
         return state
@@ -91,19 +104,22 @@ class MjxEngine:
     def put(self, array: Array, index: Array, row: Array) -> Array:
         return array.at[index].set(row)
 
+    def occurrences(self, pair: Array) -> Array:
+        return (pair[:, None] == pair).sum(axis=1)
+
     def sum_by(self, index: Array, values: Array, size: int) -> Array:
         return jax.ops.segment_sum(values, index, size)
 
     def when(self, condition: Any, change: Callable[[Carry], Carry], carry: Carry) -> Carry:
-        return jax.lax.cond(condition, change, lambda same: same, carry)
+        return jax.lax.cond(jnp.any(condition), change, lambda same: same, carry)
 
     def repeat_while(
         self, condition: Callable[[Carry], Any], change: Callable[[Carry], Carry], carry: Carry
     ) -> Carry:
         return jax.lax.while_loop(condition, change, carry)
 
-    def narrow(self, mask: Array, *arrays: Array) -> tuple[Array, ...]:
-        return arrays
+    def rows(self, mask: Array) -> Array:
+        return slice(None)
 
     def _with_masses(self, factor: Array) -> Any:
         m, scale = self._m, jnp.concatenate([jnp.ones(1), factor])
@@ -114,11 +130,19 @@ class MjxEngine:
             body_invweight0=m.body_invweight0 / scale[:, None],
         )
 
-    def _count_calm(self, calm: Array, velocity: Array, contacts: Contacts) -> Array:
+    def _count_calm(self, calm: Array, velocity: Array, pair: Array) -> Array:
         """The C engine's rule for sleep, which MJX lacks: touching bodies sleep only together."""
         speed = jnp.abs(velocity * self.model.mujoco.dof_length.reshape(-1, 6)).max(axis=1)
         calm = jnp.where(speed < self.model.physics.sleep_speed, calm + 1, 0)
-        bodies = contacts.bodies.T
-        linked = contacts.active & (bodies.min(axis=1) >= 0)
-        least = jnp.where(linked, calm[bodies].min(axis=1), np.iinfo(np.int32).max)
-        return calm.at[bodies].min(least[:, None])
+        bodies = self.pairs.bodies[:, pair]
+        linked = (pair > 0) & (bodies[0] >= 0)
+        least = jnp.where(linked, calm[bodies].min(axis=0), np.iinfo(np.int32).max)
+        return calm.at[bodies].min(least)
+
+
+def _frames(normal: Array) -> Array:
+    """With the tangents that the C engine would choose, so that collision noise acts alike."""
+    helper = jnp.where(abs(normal[:, 1:2]) < 0.5, jnp.array([0, 1, 0]), jnp.array([0, 0, 1]))
+    tangent = helper - normal * (normal * helper).sum(axis=1, keepdims=True)
+    tangent /= length(tangent)[:, None]
+    return jnp.stack([normal, tangent, jnp.cross(normal, tangent)], axis=1)

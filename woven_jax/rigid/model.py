@@ -1,14 +1,16 @@
 """From a scene to a MuJoCo model, and to the arrays that the step needs beside it."""
 
+import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 from jaxtyping import Float, Int
-from scipy.spatial.transform import Rotation
 
 from woven_jax.errors import InputError
 from woven_jax.rigid import shapes
+from woven_jax.rigid.pairs import Pairs, pair_tables
 from woven_jax.rigid.physics import Physics
 from woven_jax.rigid.scene import Object, Scene
 
@@ -44,12 +46,11 @@ class Model(NamedTuple):
     pose: Float[np.ndarray, "body 7"]
     mass: Float[np.ndarray, " body"]
     inertia: Float[np.ndarray, "body 6"]  # the mass three times, then the principal moments
-    angular_drag: Float[np.ndarray, " body"]
-    geom_body: Int[np.ndarray, " geom"]
-    geom_object: Int[np.ndarray, " geom"]  # floor and walls count as one more object
-    # For each two objects, the room last: static friction, dynamic friction, bounciness, and
-    # whether either is a ball.
-    pair_material: Float[np.ndarray, "4 object*object"]
+    spin_kept: Float[np.ndarray, " body"]  # after one step's angular drag
+    falling: Float[np.ndarray, "body 6"]  # the acceleration of gravity
+    push_frames: list[int]
+    geom_member: Int[np.ndarray, " geom"]  # an index into `pairs.column`
+    pairs: Pairs
 
     def body_of(self, name: str) -> int:
         """Which body of one copy carries the named object, or -1."""
@@ -58,13 +59,21 @@ class Model(NamedTuple):
 
 
 def object_rotation(item: Object) -> Float[np.ndarray, "3 3"]:
-    return Rotation.from_quat(item.rotation, scalar_first=True).as_matrix()
+    matrix = np.empty(9)
+    mujoco.mju_quat2Mat(matrix, np.divide(item.rotation, math.hypot(*item.rotation)))
+    return matrix.reshape(3, 3)
 
 
 def object_outlines(item: Object) -> list[shapes.Points]:
     """The corners of each convex part, in the world."""
     rotation = object_rotation(item)
     return [item.position + part @ rotation.T for part in shapes.outlines(item.shape, item.scale)]
+
+
+def width(scene: Scene, objects: list[int]) -> float:
+    """The side of a square with the area of their bounding box, seen from above."""
+    corners = np.vstack([part for i in objects for part in object_outlines(scene.objects[i])])
+    return math.sqrt(np.ptp(corners[:, ::2], axis=0).prod())
 
 
 def moving_bodies(scene: Scene) -> list[Body]:
@@ -80,16 +89,16 @@ def build_model(scene: Scene, physics: Physics, copies: int = 1) -> Model:
 
     def geoms(objects: list[int], position: Any, axes: Any) -> list[tuple[int, dict[str, Any]]]:
         return [
-            (index, _geom(spec, meshes, scene.objects[index], piece, position, axes))
+            (index, geom)
             for index in objects
-            for piece in shapes.pieces(scene.objects[index].shape, scene.objects[index].scale)
+            for geom in _geoms(spec, meshes, scene.objects[index], position, axes)
         ]
 
     fixed = [index for index in range(len(scene.objects)) if index not in moving]
-    geom_object = []
+    geom_member = []
     for index, geom in _room(scene) + geoms(fixed, np.zeros(3), np.eye(3)):
         spec.worldbody.add_geom(**geom, contype=0, conaffinity=_ALL_COPIES)
-        geom_object.append(index)
+        geom_member.append(index)
     templates = [geoms(body.objects, body.position, body.axes) for body in bodies]
     poses = np.array([[*body.position, *_quaternion(body.axes)] for body in bodies])
     for copy in range(copies):
@@ -105,10 +114,10 @@ def build_model(scene: Scene, physics: Physics, copies: int = 1) -> Model:
             element.add_freejoint()
             for index, geom in template:
                 element.add_geom(**geom, contype=1 << copy, conaffinity=1 << copy)
-                geom_object.append(index)
+                geom_member.append(copy * (len(scene.objects) + 1) + index)
 
     # Address space only: pages are touched as contacts need them.
-    spec.memory = 2**24 + 2**17 * len(geom_object)
+    spec.memory = 2**24 + 2**17 * len(geom_member)
     try:
         compiled = spec.compile()
     except ValueError as error:
@@ -124,10 +133,11 @@ def build_model(scene: Scene, physics: Physics, copies: int = 1) -> Model:
         pose=np.tile(poses, (copies, 1)),
         mass=compiled.body_mass[1:].copy(),
         inertia=compiled.dof_M0.reshape(-1, 6).copy(),
-        angular_drag=np.tile([_angular_drag(scene, body, physics) for body in bodies], copies),
-        geom_body=compiled.geom_bodyid.astype(int) - 1,
-        geom_object=np.array(geom_object),
-        pair_material=_pair_material(scene, physics),
+        spin_kept=np.tile([_spin_kept(scene, body, physics) for body in bodies], copies),
+        falling=np.tile([0, -physics.gravity, 0, 0, 0, 0], (copies * len(bodies), 1)),
+        push_frames=[physics.frames(push.time) for push in scene.pushes],
+        geom_member=np.array(geom_member),
+        pairs=pair_tables(scene, physics, copies),
     )
 
 
@@ -135,8 +145,7 @@ def _empty_spec(physics: Physics, bodies: int) -> mujoco.MjSpec:
     spec = mujoco.MjSpec()
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
     spec.compiler.usethread = False
-    # MJX needs static shapes, so it keeps only the nearest pairs and the deepest contacts.
-    spec.add_numeric(name="max_geom_pairs", data=[physics.mjx_pairs_per_body * bodies], size=1)
+    # MJX needs static shapes, so it keeps only the deepest contacts.
     spec.add_numeric(
         name="max_contact_points", data=[physics.mjx_contacts_per_body * bodies], size=1
     )
@@ -151,9 +160,12 @@ def _empty_spec(physics: Physics, bodies: int) -> mujoco.MjSpec:
     )
     # Otherwise MJX integrates its own forces and not the acceleration that it is given.
     option.disableflags = mujoco.mjtDisableBit.mjDSBL_EULERDAMP
+    if physics.sleep_speed > 0:
+        option.enableflags = mujoco.mjtEnableBit.mjENBL_SLEEP
     option.sleep_tolerance = physics.sleep_speed
     spec.default.geom.solimp = (physics.impedance, physics.impedance, 0.001, 0.5, 2)
-    # Only bare `mj_step` reads this: the step in `dynamics` sets each contact's goal itself.
+    # Only bare `mj_step` reads friction and solref: `dynamics.step` sets each contact's itself.
+    spec.default.geom.friction = (physics.floor_dynamic_friction, 0, 0)
     spec.default.geom.solref = (
         -physics.recovery_rate / physics.time_step**2,
         -1 / physics.time_step,
@@ -182,47 +194,40 @@ def _weld(scene: Scene, objects: list[int]) -> Body:
     return Body(objects, sum(masses), along.sum() - along, position, axes)
 
 
-def _pair_material(scene: Scene, physics: Physics) -> Float[np.ndarray, "4 object*object"]:
-    """Friction and bounciness are the means of the two materials, as in Unity."""
-    floor = physics.floor_static_friction, physics.floor_dynamic_friction, physics.floor_bounciness
-    materials = [(o.static_friction, o.dynamic_friction, o.bounciness) for o in scene.objects]
-    each = np.array([*materials, floor]).T
-    static, dynamic, bounciness = (each[:, :, None] + each[:, None, :]) / 2
-    ball = np.array([*(item.shape == "sphere" for item in scene.objects), False])
-    table = [np.maximum(static, dynamic), dynamic, bounciness, ball[:, None] | ball]
-    return np.reshape(table, (4, -1))
-
-
-def _angular_drag(scene: Scene, body: Body, physics: Physics) -> float:
+def _spin_kept(scene: Scene, body: Body, physics: Physics) -> float:
     item = scene.objects[body.objects[0]]
-    return item.angular_drag + (physics.ball_drag if item.shape == "sphere" else 0.0)
+    drag = item.angular_drag + (physics.ball_drag if item.shape == "sphere" else 0.0)
+    return max(1 - drag * physics.time_step, 0)
 
 
-def _geom(
+def _geoms(
     spec: mujoco.MjSpec,
     meshes: dict[bytes, str],
     item: Object,
-    piece: shapes.Piece,
     position: Float[np.ndarray, "3"],
     axes: Float[np.ndarray, "3 3"],
-) -> dict[str, Any]:
-    """Arguments of `add_geom` for a piece, in the frame at `position` with `axes`."""
-    rotation = object_rotation(item)
-    geom = {
-        "type": _GEOM_TYPES[piece.kind],
-        "pos": axes.T @ (item.position + rotation @ piece.position - position),
-        "quat": _quaternion(axes.T @ rotation @ piece.rotation),
-    }
-    if piece.vertices is None:
-        return {**geom, "size": piece.size}
-    if (key := piece.vertices.tobytes()) not in meshes:
-        meshes[key] = f"mesh{len(meshes)}"
-        spec.add_mesh(name=meshes[key], uservert=piece.vertices.ravel())
-    return {**geom, "meshname": meshes[key]}
+) -> Iterator[dict[str, Any]]:
+    """Arguments of `add_geom` for each piece, in the frame at `position` with `axes`."""
+    pivot, rotation = axes.T @ (item.position - position), axes.T @ object_rotation(item)
+    for piece in shapes.pieces(item.shape, item.scale):
+        geom = {
+            "type": _GEOM_TYPES[piece.kind],
+            "pos": pivot + rotation @ piece.position,
+            "quat": _quaternion(rotation @ piece.rotation),
+            "friction": (item.dynamic_friction, 0, 0),
+        }
+        if piece.vertices is None:
+            yield {**geom, "size": piece.size}
+            continue
+        if (key := piece.vertices.tobytes()) not in meshes:
+            meshes[key] = f"mesh{len(meshes)}"
+            spec.add_mesh(name=meshes[key], uservert=piece.vertices.ravel())
+        yield {**geom, "meshname": meshes[key]}
 
 
 def _room(scene: Scene) -> list[tuple[int, dict[str, Any]]]:
-    planes = [(np.zeros(3), np.array([0.0, 1, 0]))]
+    floor = 0.0 if scene.room is None else scene.room.floor
+    planes = [(np.array([0, floor, 0]), np.array([0.0, 1, 0]))]
     if scene.room is not None:
         centre, size = (np.insert(pair, 1, 0) for pair in (scene.room.center, scene.room.size))
         inward = np.array([(1.0, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1)])

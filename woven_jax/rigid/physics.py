@@ -1,9 +1,20 @@
 """The settings that all rigid scenes share. Their values are in `conf/physics/`."""
 
+from typing import NamedTuple
+
 from pydantic import Field
 
 from woven_jax.records import Record
 from woven_jax.rigid.scene import Friction
+
+
+class Care(NamedTuple):
+    """How exactly a rollout is worked out. The fields may be traced."""
+
+    friction_passes: int
+    friction_tolerance: float
+    deep_overlap: float
+    settled_speed: float
 
 
 class Physics(Record):
@@ -14,6 +25,7 @@ class Physics(Record):
     floor_bounciness: float = Field(ge=0, le=1)
     bounce_speed: float = Field(ge=0)
     max_spin: float = Field(gt=0)
+    gyroscopic: bool
     patch_friction: float = Field(ge=1, le=4)
     grip_speed: float = Field(gt=0)
     ball_drag: float = Field(ge=0, le=100)
@@ -28,6 +40,10 @@ class Physics(Record):
     solver_tolerance: float = Field(ge=0)
     friction_passes: int = Field(ge=1, le=50)
     friction_tolerance: float = Field(gt=0)
+    noisy_friction_passes: int = Field(ge=1, le=50)
+    noisy_friction_tolerance: float = Field(gt=0)
+    noisy_deep_overlap: float = Field(gt=0)
+    noisy_settled_speed: float = Field(ge=0)
     sleep_speed: float = Field(ge=0)
     collision_speed: float = Field(ge=0)
     drift_step: float = Field(gt=0)
@@ -37,3 +53,9 @@ class Physics(Record):
 
     def frames(self, seconds: float) -> int:
         return round(seconds / self.time_step)
+
+    def care(self, noisy: bool = False) -> Care:
+        """Noise swamps small errors, so a noisy rollout may be rougher."""
+        if noisy:
+            return Care(*(getattr(self, f"noisy_{name}") for name in Care._fields))
+        return Care(self.friction_passes, self.friction_tolerance, self.deep_overlap, 0.0)

@@ -1,8 +1,9 @@
 """A rigid scene as plain data: SI units, y up, the floor at y = 0, axes as in Unity."""
 
-from typing import Annotated, Any, Literal, Self
+import unicodedata
+from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from woven_jax.records import Record
 from woven_jax.rigid.shapes import SHAPES
@@ -17,6 +18,17 @@ Friction = Annotated[float, Field(ge=0, le=100)]
 Seconds = Annotated[float, Field(ge=0, le=60)]
 
 
+def _tidy(name: Any) -> Any:
+    """One spelling for a name. JSON writes an emoji as two halves, which YAML leaves apart."""
+    if not isinstance(name, str):
+        return name
+    joined = name.encode("utf-16", "surrogatepass").decode("utf-16")
+    return unicodedata.normalize("NFC", joined.strip())
+
+
+Name = Annotated[str, BeforeValidator(_tidy)]
+
+
 class Data(Record):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -24,7 +36,7 @@ class Data(Record):
 class Object(Data):
     """A point `v` of the unit shape lies at `position + R(rotation) (scale * v)`."""
 
-    name: str
+    name: Name
     shape: str
     position: Vector  # of the centre of the shape's underside
     rotation: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 0.0)  # w, x, y, z
@@ -35,7 +47,7 @@ class Object(Data):
     bounciness: float = Field(default=0.0, ge=0, le=1)
     angular_drag: float = Field(default=0.05, ge=0, le=100)  # 1/s
     kinematic: bool = False  # immovable, but solid
-    welded_to: str | None = None
+    welded_to: Name | None = None
 
     @field_validator("shape")
     @classmethod
@@ -53,17 +65,18 @@ class Object(Data):
 
 
 class Push(Data):
-    object: str
+    object: Name
     time: Seconds = 0.0
     impulse: tuple[float, float, float]  # N s
     point: Vector | None = None  # fixed in the world; None is the centre of mass
 
 
 class Room(Data):
-    """Four walls, given along x and z."""
+    """Four walls, given along x and z, and the height of the floor."""
 
     center: tuple[Coordinate, Coordinate] = (0.0, 0.0)
     size: tuple[Length, Length]
+    floor: Coordinate = 0.0
 
 
 class Camera(Data):
@@ -81,12 +94,12 @@ class Camera(Data):
 class Scene(Data):
     """One trial: will `target` touch `zone`?"""
 
-    format_version: Literal[1] = 1
-    name: str = Field(min_length=1)
-    scenario: str = "custom"
+    format_version: int = Field(default=1, ge=1, le=1)
+    name: Name = Field(min_length=1)
+    scenario: Name = "custom"
     objects: tuple[Object, ...]
-    target: str
-    zone: str
+    target: Name
+    zone: Name
     pushes: tuple[Push, ...] = Field(default=(), max_length=256)
     room: Room | None = None
     camera: Camera = Camera()

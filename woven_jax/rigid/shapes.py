@@ -14,7 +14,7 @@ Points = Float[np.ndarray, "point 3"]
 Triple = Float[np.ndarray, "3"]
 Scale = tuple[float, float, float]
 
-_SIDES = 20  # of a cylinder or a cone
+_SIDES = 16  # of a cylinder or a cone
 _SECTORS = 8  # convex pieces around a bowl, a pipe or a ring
 _BAR_RADIUS = 0.12  # of a dumbbell
 
@@ -32,7 +32,7 @@ class Piece(NamedTuple):
 class Hull(NamedTuple):
     """A convex part of a unit shape: `points`, turned by `yaw` about y.
 
-    Sectors of a round shape share their points, so MuJoCo and MJX prepare one mesh for all.
+    Sectors of a round shape share their points, so MuJoCo prepares one mesh for all.
     """
 
     points: Points
@@ -84,7 +84,7 @@ def _pipe() -> list[Hull]:
 def _bowl() -> list[Hull]:
     """Part of a spherical shell, with a flat foot."""
     outer = [(0.17, 0.0), (0.29, 0.068), (0.42, 0.205), (0.4904, 0.3789)]
-    inner = [(0.16, 0.05), (0.273, 0.092), (0.395, 0.221), (0.461, 0.3789)]
+    inner = [(0.148, 0.09), (0.249, 0.124), (0.361, 0.241), (0.421, 0.3789)]
     foot = _solid(*(_ring(r, y, _SECTORS, np.pi / _SECTORS) for r, y in (outer[0], inner[0])))
     bands = [[*out, *inn] for out, inn in zip(pairwise(outer), pairwise(inner), strict=True)]
     return foot + [hull for band in bands for hull in _revolved(band, _SECTORS)]

@@ -5,6 +5,7 @@ import numpy as np
 from woven_jax.rigid.engine import Array
 
 _NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
+_SUM, _FIRST_AXIS = np.ones(3), np.array([1.0, 0, 0])
 
 
 def cross(a: Array, b: Array) -> Array:
@@ -14,10 +15,16 @@ def cross(a: Array, b: Array) -> Array:
 
 def length(vector: Array) -> Array:
     """Never quite zero, so that it can divide."""
-    return ((vector * vector).sum(axis=-1) + 1e-24) ** 0.5
+    return ((vector * vector) @ _SUM + 1e-24) ** 0.5
 
 
 def to_body(quaternion: Array, vector: Array) -> Array:
     """A world vector along the axes of a body with this orientation."""
     twist = 2 * cross(vector, quaternion[..., 1:])
     return vector + quaternion[..., :1] * twist + cross(twist, quaternion[..., 1:])
+
+
+def turned_to(axis: Array, vector: Array) -> Array:
+    """`vector`, after the half turn that takes (1, 0, 0) to the unit vector `axis`."""
+    middle = axis + _FIRST_AXIS
+    return middle * ((middle * vector) @ _SUM / middle[..., 0])[..., None] - vector

@@ -10,13 +10,16 @@ from pydantic import Field
 from woven_jax.inference.program import Program
 from woven_jax.records import Record
 from woven_jax.rigid import dynamics
-from woven_jax.rigid.dynamics import Deflection, Perturbation
+from woven_jax.rigid.dynamics import Deflection
 from woven_jax.rigid.engine import Array, Engine, State
+from woven_jax.rigid.misperception import Perturbation, perturbed
 from woven_jax.worlds.von_mises_fisher import VonMisesFisher
 
 # Above this limit NumPyro's von Mises sampler runs out of float32 digits.
 Concentration = Annotated[float, Field(ge=1e-3, le=1e5)]
 Spread = Annotated[float, Field(ge=0, le=10)]
+Onset = Literal["first_frame", "halfway", "last_seen"]
+_SEEN_EXACTLY = {"first_frame": 0.0, "halfway": 0.5, "last_seen": 1.0}
 # A body of nearly no mass would leave a push at nearly infinite speed.
 LIGHTEST = 0.05
 _TINY = 1e-9  # stands for a spread of zero, which has no density
@@ -25,22 +28,26 @@ _TINY = 1e-9  # stands for a spread of zero, which has no density
 class Noise(Record):
     """The paper's six parameters. A concentration of None means no noise."""
 
-    position_x: Spread  # m
+    position_x: Spread  # as a part of the object's width
     position_z: Spread
     rotation_concentration: Concentration | None
     mass: Spread  # as a part of the true mass
     impulse_size: Spread  # as a part of the true impulse
     impulse_concentration: Concentration | None
-    onset: Literal["first_frame", "last_seen"]
+    onset: Onset
 
     def parameters(self) -> dict[str, Any]:
         return self.model_dump(exclude={"onset"})
+
+    def start(self, observed: float) -> float:
+        """When the noise begins in a scene that is seen for so long."""
+        return _SEEN_EXACTLY[self.onset] * observed
 
     def is_silent(self) -> bool:
         return not any(self.parameters().values())
 
 
-def misperceive(noise: dict[str, Any], bodies: int) -> Perturbation:
+def misperceive(noise: dict[str, Any], bodies: int, copies: int = 1) -> Perturbation:
     """Perceptual and mass noise, drawn once. `noise` is `Noise.parameters()`, and may be traced."""
     spread = jnp.maximum(jnp.array([noise["position_x"], noise["position_z"]]), _TINY)
     with numpyro.plate("body", bodies):
@@ -49,12 +56,14 @@ def misperceive(noise: dict[str, Any], bodies: int) -> Perturbation:
         if (concentration := noise["rotation_concentration"]) is not None:
             turn = numpyro.sample("turn", dist.VonMises(0.0, concentration))
         mass_factor = numpyro.sample("mass_factor", _about_one(noise["mass"], LIGHTEST))
-    return Perturbation(offset, turn, mass_factor)
+    with numpyro.plate("copy", copies):
+        zone_offset = numpyro.sample("zone_offset", dist.Normal(0.0, spread).to_event(1))
+    return Perturbation(offset, turn, mass_factor, zone_offset)
 
 
 def misjudge(noise: dict[str, Any], bodies: int) -> Deflection:
     """Collision noise, drawn for each frame."""
-    straight = jnp.array([0.0, 0.0, 1.0])
+    straight = jnp.array([1.0, 0.0, 0.0])
     with numpyro.plate("body", bodies):
         size = numpyro.sample("impulse_size", _about_one(noise["impulse_size"], 0.0))
         direction: Array = jnp.broadcast_to(straight, (bodies, 3))
@@ -73,8 +82,10 @@ def rigid_world(engine: Engine, noise: Noise, tracking_error: float) -> Program:
     parameters, bodies, xp = noise.parameters(), len(engine.model.mass), engine.xp
 
     def init() -> State:
-        perturbation = Perturbation(*map(xp.asarray, misperceive(parameters, bodies)))
-        return dynamics.perturbed(engine, dynamics.initial_state(engine), perturbation)
+        perturbation = Perturbation(
+            *map(xp.asarray, misperceive(parameters, bodies, engine.model.copies))
+        )
+        return perturbed(engine, dynamics.initial_state(engine), perturbation)
 
     def step(state: State, frame: Array, centres: Array | None) -> State:
         deflection = Deflection(*map(xp.asarray, misjudge(parameters, bodies)))

@@ -52,8 +52,8 @@ class Calibration(NamedTuple):
 
 
 def calibrate(
-    data: Path | str | None = None,
     profile: str = "laptop",
+    data: Path | str | None = None,
     *,
     seed: int = 0,
     workers: int | None = None,

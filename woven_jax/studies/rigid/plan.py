@@ -11,7 +11,7 @@ from woven_jax.files.plain_data import settings
 from woven_jax.observers.physics_engine import Imagination
 from woven_jax.observers.physics_engine_settings import load_noise, load_physics
 from woven_jax.records import Record
-from woven_jax.worlds.rigid import Noise
+from woven_jax.worlds.rigid import Noise, Onset
 
 
 class Profile(Record):
@@ -22,7 +22,7 @@ class Profile(Record):
     all: int = Field(ge=0, le=10_000)
     all_but_one: int = Field(ge=0, le=10_000)
     all_but_one_trials: Literal["fit", "every"]
-    onsets: tuple[Literal["first_frame", "last_seen"], ...] = Field(min_length=1)
+    onsets: tuple[Onset, ...] = Field(min_length=1)
 
 
 class Study(Record):

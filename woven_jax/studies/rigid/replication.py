@@ -66,8 +66,8 @@ class Replication(NamedTuple):
 
 
 def replicate(
-    data: Path | str | None = None,
     profile: str = "laptop",
+    data: Path | str | None = None,
     *,
     seed: int = 0,
     workers: int | None = None,

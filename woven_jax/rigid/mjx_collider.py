@@ -1,0 +1,118 @@
+"""The contacts of a whole model, in arrays of fixed size, for MJX to solve."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import combinations_with_replacement, product
+from operator import itemgetter
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+from jaxtyping import Array, Float, Int
+from scipy.spatial import ConvexHull
+
+from woven_jax.rigid.convex import POINTS, Manifold, Solid, plane_contacts, solid_contacts
+from woven_jax.rigid.model import Model
+from woven_jax.rigid.vectors import length
+
+_TYPES = mujoco.mjtGeom
+_BOX_CORNERS = np.array(list(product((-1, 1), repeat=3)))
+
+
+class Collider:
+    """Round geoms and hulls are stacked apart, since the round ones cost far less."""
+
+    def __init__(self, model: Model) -> None:
+        self._m = m = model.mujoco
+        self._physics, self._bodies = model.physics, len(model.bodies)
+        self._planes = np.flatnonzero(m.geom_type == _TYPES.mjGEOM_PLANE)
+        kinds = (
+            [int(_TYPES.mjGEOM_SPHERE), int(_TYPES.mjGEOM_CAPSULE)],
+            [int(_TYPES.mjGEOM_BOX), int(_TYPES.mjGEOM_MESH)],
+        )
+        groups = (np.flatnonzero(np.isin(m.geom_type, kind)) for kind in kinds)
+        self._groups = [
+            (g, _stacked([_solid(m, geom) for geom in g.tolist()])) for g in groups if len(g)
+        ]
+
+    def deepest(
+        self, position: Float[Array, "geom 3"], axes: Float[Array, "geom 3 3"], count: int
+    ) -> tuple[Int[Array, "contact 2"], Manifold]:
+        """The geoms and the points of the `count` deepest contacts."""
+        groups = [(g, jax.vmap(Solid.placed)(s, position[g], axes[g])) for g, s in self._groups]
+        found = [*self._with_planes(groups, position, axes), *self._mutual(groups, position, axes)]
+        geoms, manifolds = jax.tree.map(lambda *parts: jnp.concatenate(parts), *found)
+        points = Manifold(*(part.reshape(-1, *part.shape[2:]) for part in manifolds))
+        kept = jax.lax.top_k(-points.gap, count)[1]
+        return geoms[kept // POINTS], jax.tree.map(itemgetter(kept), points)
+
+    def _with_planes(
+        self, groups: list[tuple[np.ndarray, Solid]], position: Array, axes: Array
+    ) -> Iterator[tuple[Array, Manifold]]:
+        meet = jax.vmap(partial(plane_contacts, margin=self._physics.contact_margin))
+        for geoms, solids in groups:
+            moving = np.flatnonzero(self._m.geom_bodyid[geoms])
+            if len(moving):
+                plane, row = np.array(list(product(self._planes, moving))).T
+                found = meet(position[plane], axes[plane, :, 2], _rows(solids, row))
+                yield jnp.column_stack([plane, geoms[row]]), found
+
+    def _mutual(
+        self, groups: list[tuple[np.ndarray, Solid]], position: Array, axes: Array
+    ) -> Iterator[tuple[Array, Manifold]]:
+        meet = jax.vmap(partial(solid_contacts, margin=self._physics.contact_margin))
+        body = self._m.geom_bodyid
+        for (geoms_a, a), (geoms_b, b) in combinations_with_replacement(groups, 2):
+            once = geoms_a[:, None] < geoms_b if a is b else True
+            rows = jnp.asarray(np.argwhere((body[geoms_a, None] != body[geoms_b]) & once))
+            pairs = jnp.column_stack([jnp.take(geoms_a, rows[:, 0]), jnp.take(geoms_b, rows[:, 1])])
+            # Rings are made of round geoms, and have many near pairs.
+            allowance = 3 ** sum(not solids.normals.size for solids in (a, b))
+            limit = allowance * self._physics.mjx_pairs_per_body * self._bodies
+            if len(rows) > limit:
+                nearest = jax.lax.top_k(-self._least_gap(pairs, position, axes), limit)[1]
+                rows, pairs = rows[nearest], pairs[nearest]
+            if len(rows):
+                yield pairs, meet(_rows(a, rows[:, 0]), _rows(b, rows[:, 1]))
+
+    def _least_gap(self, pairs: Int[Array, "pair 2"], position: Array, axes: Array) -> Array:
+        """From each geom's bounding box to the other's bounding sphere."""
+        box, other = jnp.take(self._m.geom_aabb, pairs, axis=0), pairs[:, ::-1]
+        centre = ((position[other] - position[pairs])[..., None] * axes[pairs]).sum(axis=-2)
+        outside = length(jnp.maximum(abs(centre - box[..., :3]) - box[..., 3:], 0))
+        return (outside - jnp.take(self._m.geom_rbound, other)).max(axis=1)
+
+
+def _solid(m: mujoco.MjModel, geom: int) -> tuple[np.ndarray, ...]:
+    kind, size = m.geom_type[geom], m.geom_size[geom]
+    if kind == _TYPES.mjGEOM_BOX:
+        return _hull(size * _BOX_CORNERS)
+    if kind == _TYPES.mjGEOM_MESH:
+        first, count = m.mesh_vertadr[m.geom_dataid[geom]], m.mesh_vertnum[m.geom_dataid[geom]]
+        return _hull(m.mesh_vert[first : first + count])
+    ends = np.outer([-1, 1], [0, 0, size[1] if kind == _TYPES.mjGEOM_CAPSULE else 0])
+    return ends, ends[None], np.empty((0, 3)), np.empty(0), size[0]
+
+
+def _hull(points: Float[np.ndarray, "point 3"]) -> tuple[np.ndarray, ...]:
+    hull = ConvexHull(points)
+    normals, levels = hull.equations[:, :3], -hull.equations[:, 3]
+    # Qhull returns triangles. Each is labelled by the first that shares its plane.
+    face = (normals @ normals.T > 1 - 1e-7).argmax(axis=1)
+    triangle, opposite = np.nonzero(face[:, None] < face[hull.neighbors])
+    edges = hull.simplices[triangle[:, None], (opposite[:, None] + [1, 2]) % 3]
+    faces = np.unique(face)
+    return points[hull.vertices], points[edges], normals[faces], levels[faces], np.array(0.0)
+
+
+def _stacked(solids: list[tuple[np.ndarray, ...]]) -> Solid:
+    def padded(parts: tuple[np.ndarray, ...]) -> Array:
+        shape = max(np.shape(part) for part in parts)
+        return jnp.array(np.array([np.resize(part, shape) for part in parts]), float)
+
+    return Solid(*map(padded, zip(*solids, strict=True)))
+
+
+def _rows(solids: Solid, rows: Array | np.ndarray) -> Solid:
+    return jax.tree.map(itemgetter(rows), solids)
