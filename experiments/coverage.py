@@ -45,6 +45,7 @@ def one_clip(seed, number):
             margin=result.matched - result.needed,
             r_hat=max(result.r_hat.values()),
             ess=result.ess,
+            observations=result.tree["posterior"].attrs["observations"],
             withheld=bool(result.faults),
             core_seconds=time.process_time() - start,
         )
@@ -73,7 +74,7 @@ def draw(table):
     return figure
 
 
-def main(out, clips=60, seed=1):
+def main(out, clips=60, seed=4):
     paths = [Path(out) / f"clip_{seed}_{number}.csv" for number in range(int(clips))]
     for number, path in enumerate(paths):
         if not path.exists():
@@ -82,7 +83,11 @@ def main(out, clips=60, seed=1):
     for by in (["parameter"], ["parameter", "scene"]):
         print(table.groupby(by).apply(scores, include_groups=False).round(3))
     each = table.groupby("clip").first()
-    print(each[["matched", "margin", "r_hat", "ess", "core_seconds"]].describe().round(2))
+    print(
+        each[["matched", "margin", "r_hat", "ess", "observations", "core_seconds"]]
+        .describe()
+        .round(2)
+    )
     print(f"Intervals withheld: {each['withheld'].sum()}")
     draw(table).savefig(Path(out) / "coverage.png", dpi=110)
 

@@ -87,6 +87,8 @@ def test_masks_backgrounds_and_occluders_leave_the_cloth(tmp_path):
 
     np.testing.assert_allclose(seen(masks=tmp_path / "mask.png"), [np.inf, 3.015, 1.015], 1e-6)
     np.testing.assert_allclose(seen(background=tmp_path / "empty.png"), [np.inf, 2.99, 0.985], 1e-6)
+    np.save(tmp_path / "empty.npy", pictures["empty"] / 1000)
+    np.testing.assert_allclose(seen(background=tmp_path / "empty.npy"), [np.inf, 2.99, 0.985], 1e-6)
     cut = load_recording(frames, background=2.5).sampled(1)
     np.testing.assert_allclose(cut[0, 0], [2, 0, 0, 1, 1.5], rtol=1e-6)
 
@@ -160,6 +162,7 @@ def test_bad_folders_are_refused(tmp_path):
         "empty of frames": (save_frames(tmp_path / "empty", []), {}),
         "frame_5.png is damaged": (cut, {}),
         "frame_3.png is not the size": (sizes, {}),
+        "more than one frame": (save_frames(tmp_path / "whole", [MILLIMETRES], "{}.npy"), {}),
         "8-bit": (save_frames(tmp_path / "preview", MILLIMETRES.astype(np.uint8)), {}),
         "mixes files": (save_frames(save_frames(tmp_path / "mixed"), name="ir_{}.png"), {}),
         "neither frame numbers": (save_frames(tmp_path / "5", numbers=range(0, 60, 5)), {}),

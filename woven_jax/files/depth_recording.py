@@ -24,12 +24,11 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True)
 class DepthRecording:
-    """With no masks and no background, the frames are of the cloth alone."""
+    """Depths are in metres. With no masks and no background, they are of the cloth alone."""
 
     depth: Stack
     numbers: Float[np.ndarray, " frame"]
     scene: Scene | None = None
-    scale: float = 1.0
     masks: Stack | None = None
     occluders: Stack | None = None
     background: Stack | float | None = None
@@ -60,7 +59,7 @@ class DepthRecording:
         background = self._background(stride)
         parts = self.depth.read(stride), _marks(self.masks, stride), _marks(self.occluders, stride)
         for number, raw, mask, occluded in zip(self.numbers, *parts, strict=False):
-            depth, clear = _cloth_only(self._metres(raw), mask, background, self.tolerance)
+            depth, clear = _cloth_only(raw, mask, background, self.tolerance)
             if occluded is not None:
                 depth = np.where(occluded, np.nan, depth)
             yield Frame(number, depth, clear)
@@ -70,15 +69,12 @@ class DepthRecording:
         dropped = np.full_like(next(iter(frames.values())), np.nan)
         return np.stack([frames.get(number, dropped) for number in range(self.shape[0])])
 
-    def _metres(self, raw: np.ndarray) -> Depth:
-        return raw.astype(np.float32) * np.float32(self.scale)
-
     def _background(self, stride: int) -> Depth | float | None:
         if not isinstance(self.background, Stack):
             return self.background
         total: Any = 0
         count: Any = 0
-        for image in map(self._metres, self.background.read(stride)):
+        for image in self.background.read(stride):
             total, count = total + np.nan_to_num(image), count + (image > 0)
         return np.where(count > 0, total / np.maximum(count, 1), np.inf)
 

@@ -30,7 +30,7 @@ def read_markers(path: Path | str, scene: Scene, scale: float, start: float) -> 
     """A row for each marker in each frame. A row with no position is a lost marker."""
     table = read_table(path, ["marker", *_AXES], optional_numbers=[*CLOCKS, *_PLACE])
     clock = clock_of(table, path)
-    table = table.assign(marker=table["marker"].str.lower())
+    table = table.assign(marker=table["marker"].str.normalize("NFKC").str.lower())
     if (again := table.duplicated([clock, "marker"])).any():
         raise InputError(f"{path}, line {table.index[again][0]} repeats a marker at one {clock}.")
     first = table[clock].min()

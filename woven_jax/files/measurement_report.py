@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from woven_jax.files.cloth_report import BLUE, RED, side_by_side
 from woven_jax.files.html import figure_uri, write_report
@@ -66,6 +67,7 @@ def _marginals(
         if name in truth:
             axes.axvline(truth[name], color=RED, linestyle="--")
         axes.set(xscale="log", yticks=[], xlabel=_label(posterior[name]))
+        _tick_sparsely(axes.xaxis)
     return figure
 
 
@@ -77,12 +79,18 @@ def _joint(posterior: xr.Dataset, names: list[str], truth: Mapping[str, float]) 
         if x in truth and y in truth:
             axes.plot(truth[x], truth[y], "+", color=RED, markersize=14, markeredgewidth=2)
         axes.set(xlabel=_label(posterior[x]), ylabel=_label(posterior[y]))
-        for axis in (axes.xaxis, axes.yaxis):
-            low, high = axis.get_view_interval()
-            steps = [1] if high > 20 * low else [1, 2, 5] if high > 4 * low else [*range(1, 10)]
-            axis.set(major_locator=LogLocator(subs=steps), minor_formatter=NullFormatter())
-            axis.set_major_formatter("{x:.2g}")
+        _tick_sparsely(axes.xaxis)
+        _tick_sparsely(axes.yaxis)
     return figure
+
+
+def _tick_sparsely(axis: Axis) -> None:
+    """Matplotlib's own labels overlap on a log axis that spans little."""
+    low, high = axis.get_view_interval()
+    steps = [1] if high > 30 * low else [1, 2, 5]
+    axis.set_major_locator(LogLocator(subs=steps) if high > 5 * low else MaxNLocator(4))
+    axis.set_major_formatter("{x:.3g}")
+    axis.set_minor_formatter(NullFormatter())
 
 
 def _check(matched: pd.DataFrame, enough: float) -> Figure:

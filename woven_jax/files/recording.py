@@ -20,7 +20,15 @@ from woven_jax.files.output import atomic
 from woven_jax.files.plain_data import settings, validated
 from woven_jax.files.point_clouds import cloud_stack
 from woven_jax.files.scene_file import load_scene
-from woven_jax.files.stacks import CLOUD, Stack, array_stack, frame_files, open_stack, readable
+from woven_jax.files.stacks import (
+    CLOUD,
+    PICTURES,
+    Stack,
+    array_stack,
+    frame_files,
+    open_stack,
+    readable,
+)
 from woven_jax.records import Record
 
 FORMAT_VERSION = 1
@@ -75,7 +83,7 @@ def load_recording(
         return read_markers(recording, marked, chosen.scale or 1.0, chosen.start)
 
     given = None if scene is None else load_scene(scene)
-    depth, own, scale = _depth_stack(recording, given, chosen)
+    depth, own = _depth_stack(recording, given, chosen)
     shown = given or own
     rate = shown.frame_rate if shown else None
     numbers = frame_numbers(depth, chosen.times, rate)
@@ -87,10 +95,8 @@ def load_recording(
     )
     background: Any = chosen.background
     if isinstance(background, Path):
-        background = _open(background, given, chosen, "background")[0]
-    return DepthRecording(
-        depth, numbers, shown, scale, masks, occluders, background, chosen.tolerance
-    )
+        background = _open(background, given, chosen, "background")
+    return DepthRecording(depth, numbers, shown, masks, occluders, background, chosen.tolerance)
 
 
 def write_recording(
@@ -127,29 +133,28 @@ def write_recording(
 
 def _depth_stack(
     recording: Recording | np.ndarray | Path | str, scene: Scene | None, sensor: SensorSettings
-) -> tuple[Stack, Scene | None, float]:
-    """The frames, the scene stored with them, and the metres in one of their units."""
+) -> tuple[Stack, Scene | None]:
+    """The frames in metres, and the scene stored with them."""
     if isinstance(recording, np.ndarray):
-        return array_stack(recording, "the recording", check_depth), None, sensor.scale or 1.0
+        return array_stack(recording, "the recording", check_depth).scaled(sensor.scale or 1), None
     if not isinstance(recording, Path | str):
-        return Stack(recording.shape, recording.sampled, "the recording"), recording.scene, 1.0
+        return Stack(recording.shape, recording.sampled, "the recording"), recording.scene
     path = Path(recording)
     if path.suffix.lower() == ".nc" and path.is_file():
-        return *_read_netcdf(path), sensor.scale or 1.0
-    stack, scale = _open(path, scene, sensor, "depth")
-    return stack, None, scale
+        stack, stored = _read_netcdf(path)
+        return stack.scaled(sensor.scale or 1), stored
+    return _open(path, scene, sensor, "depth"), None
 
 
-def _open(
-    path: Path, scene: Scene | None, sensor: SensorSettings, name: str
-) -> tuple[Stack, float]:
+def _open(path: Path, scene: Scene | None, sensor: SensorSettings, name: str) -> Stack:
     files = (path,) if path.is_file() else frame_files(path)
-    if files[0].suffix.lower() == CLOUD:
+    kind = files[0].suffix.lower()
+    if kind == CLOUD:
         camera = _needed(scene, "Point clouds").camera
-        return cloud_stack(files, camera, sensor.axes, sensor.scale or 1.0), 1.0
+        return cloud_stack(files, camera, sensor.axes, sensor.scale or 1).scaled(1)
     stack = open_stack(path, check_depth, name)
-    whole_numbers = stack.is_picture and next(iter(stack.read(1))).dtype.kind != "f"
-    return stack, sensor.scale or (_MILLIMETRE if whole_numbers else 1.0)
+    whole_numbers = kind in PICTURES and next(iter(stack.read(1))).dtype.kind != "f"
+    return stack.scaled(sensor.scale or (_MILLIMETRE if whole_numbers else 1))
 
 
 def _needed(scene: Any, what: str) -> Any:

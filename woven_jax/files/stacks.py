@@ -6,9 +6,10 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import numpy as np
 from PIL import Image, ImageSequence
@@ -28,7 +29,6 @@ class Stack:
     shape: tuple[int, ...]  # (frame, y, x)
     read: Callable[[int], Iterable[np.ndarray]]  # every n-th pixel of each image
     source: str
-    is_picture: bool = False
     files: tuple[Path, ...] = ()  # if each image has its own
 
     def __post_init__(self) -> None:
@@ -41,6 +41,12 @@ class Stack:
                 f"{self.source} has shape {self.shape}. The limits are {MAX_FRAMES} frames "
                 f"and {MAX_IMAGE_SIDE} pixels a side."
             )
+
+    def scaled(self, factor: float) -> Self:
+        def read(stride: int) -> Iterator[np.ndarray]:
+            return (image.astype(np.float32) * np.float32(factor) for image in self.read(stride))
+
+        return replace(self, read=read)
 
 
 Check = Callable[[np.ndarray, str], None]
@@ -76,10 +82,7 @@ def open_stack(path: Path | str, check: Check, name: str = "depth") -> Stack:
             f"{path} is not a recording. Give a .nc, .npy, .npz, .tiff or .csv file, "
             "or a folder of PNG, TIFF, .npy or PLY frames."
         )
-    first = stack.files[0] if stack.files else path
-    return Stack(
-        stack.shape, stack.read, stack.source, first.suffix.lower() in PICTURES, stack.files
-    )
+    return stack
 
 
 def frame_files(path: Path) -> tuple[Path, ...]:
@@ -137,7 +140,11 @@ def _stack(
 
 
 def _one_image(path: Path) -> np.ndarray:
-    return next(_pages(path) if path.suffix.lower() in PICTURES else _array_images(path, ""))
+    images = _pages(path) if path.suffix.lower() in PICTURES else _array_images(path, "")
+    first, *others = islice(images, 2)
+    if others:
+        raise InputError(f"{path} holds more than one frame. Give the file, not its folder.")
+    return first
 
 
 def _pages(path: Path) -> Iterator[np.ndarray]:
@@ -148,6 +155,8 @@ def _pages(path: Path) -> Iterator[np.ndarray]:
 def _array_images(path: Path, name: str) -> Iterator[np.ndarray]:
     """NumPy can only load a compressed array whole, and mapping a file counts it as memory."""
     with _array_file(path, name) as (file, shape, by_columns, dtype):
+        if len(shape) < 2:
+            raise InputError(f"{path} has shape {shape}. A frame must be (y, x).")
         if by_columns:
             whole = np.frombuffer(file.read(), dtype).reshape(shape, order="F")
             yield from whole.reshape(-1, *shape[-2:])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -43,6 +43,8 @@ from woven_jax.worlds.fixed_cloth import (
 )
 
 MAX_SECONDS = 1200
+_TICK_RATE_SIZE = 2.0  # m
+_LEAST_PARTICLES, _PARTICLES_PER_PAIR = 36, 5
 # Views are so alike that their worth grows only with this power of their number.
 _VIEWS_POWER, _FULL_VIEWS = 1 / 3, 50
 _QUANTITIES = Literal[
@@ -127,11 +129,18 @@ class Fitting:
         sites = most_probable(jax.random.key(seed), self.with_gradients(), starts, steps)
         return {name: math.exp(sites[f"log_{name}"]) for name in self.unknowns}
 
-    def sample(
-        self, count: int, seed: int, workers: int | None = None, progress: bool = False
-    ) -> list[Run]:
-        """Independent runs of `count` particles."""
+    def tempered(self, power: float) -> Self:
+        """With the likelihood raised to `power`."""
+        windows = self.problem.inputs
+        windows = windows._replace(
+            observations=np.float32(power) * np.asarray(windows.observations)
+        )
+        return replace(self, problem=self.problem._replace(inputs=jax.device_put(windows)))
+
+    def sample(self, seed: int, workers: int | None = None, progress: bool = False) -> list[Run]:
         chosen = self.settings
+        usual = max(_LEAST_PARTICLES, _PARTICLES_PER_PAIR * len(self.unknowns) ** 2)
+        count = chosen.particles or usual
         problem = self.with_gradients() if chosen.move == "langevin" else self.problem
         shape, hidden = "{l_bar}{bar}| {elapsed}", None if progress else True
         with tqdm(None, "Sampling", chosen.chains, False, disable=hidden, bar_format=shape) as bar:
@@ -184,7 +193,8 @@ def _fitting(shown: Shown, scene: Scene, chosen: CalibratedSettings) -> Fitting:
     seen = sightings(shown.recording, scene, chosen.views, chosen.cloth_pixels)
 
     # Every window has the same whole number of ticks, and room for the same number of views.
-    ticks = math.ceil(chosen.views_per_window * seen.gap * chosen.tick_rate - 1e-6)
+    least_rate = chosen.tick_rate * math.sqrt(max(1, _TICK_RATE_SIZE / scene.cloth.size))
+    ticks = math.ceil(chosen.views_per_window * seen.gap * least_rate - 1e-6)
     rate = ticks / (chosen.views_per_window * seen.gap)
     slots, count = np.array(seen.spans), seen.spans[-1] // chosen.views_per_window + 1
     timed = scene.model_copy(update={"frames": count * ticks, "frame_rate": rate})

@@ -30,7 +30,7 @@ from woven_jax.worlds.fixed_cloth import Values, real_cloth
 _NEEDED = 0.25, 0.6
 # Pooling the runs allows for their disagreement, up to this much.
 MAX_R_HAT = 1.3
-_LEAST_PARTICLES, _PARTICLES_PER_PAIR, _DOUBLINGS = 36, 5, 3
+_SHARPNESS = 1, 1 / 2, 1 / 4, 1 / 8
 _DRAWS_PER_PARTICLE, _PREDICTIVE_DRAWS = 10, 8
 # As shares of a prior's log range: an interval this wide says nothing, and one this near an end
 # of the range was stopped by it.
@@ -62,6 +62,7 @@ class Measurement:
             inference="calibrated",
             unknowns=" ".join(self.fitting.unknowns),
             pooled_ess=self.ess,
+            observations=float(self.fitting.problem.inputs.observations.sum()),
             matched=self.matched,
             faults=" ".join(self.faults),
         )
@@ -198,11 +199,13 @@ class Measurement:
 def measure(
     fit: Fitting, seed: int = 0, workers: int | None = None, progress: bool = False
 ) -> Measurement:
-    """Unless their number is set, the particles are doubled until the runs can be trusted."""
-    usual = max(_LEAST_PARTICLES, _PARTICLES_PER_PAIR * len(fit.unknowns) ** 2)
-    given = fit.settings.particles
-    for count in [given] if given else [usual * 2**times for times in range(1 + _DOUBLINGS)]:
-        result = Measurement(fit, fit.sample(count, seed, workers, progress), seed)
+    """If the runs cannot be trusted, try again with a blunter likelihood and wider intervals.
+
+    Chaos leaves chance peaks in a sharp one, and more particles would only find more of them.
+    """
+    for share in _SHARPNESS:
+        blunter = fit.tempered(share)
+        result = Measurement(blunter, blunter.sample(seed, workers, progress), seed)
         if not (result.faults and result.explained):
             break
     return result
