@@ -1,8 +1,8 @@
-# From `woven calibrate study=rigid`, on 20% of Physion's trials. See docs/rigid-study.md.
-position_x: 0.12
-position_z: 0.08
-rotation_concentration: 15.0
-mass: 0.7
-impulse_size: 0.2
-impulse_concentration: 60.0
+# From `woven calibrate study=rigid profile=laptop`, on 20% of Physion. See docs/rigid-study.md.
+position_x: 0.122
+position_z: 0.107
+rotation_concentration: 8.11
+mass: 0.326
+impulse_size: 0.17
+impulse_concentration: 21.0
 onset: halfway
