@@ -48,14 +48,15 @@ class CEngine:
         return (found, solved), contacts
 
     def accept(self, work: Any, acceleration: Array) -> Any:
-        self._free[:], self._free_force[:] = acceleration, self._inertia * acceleration
+        self._free[:] = acceleration
+        np.multiply(self._inertia, acceleration, self._free_force)
         return work
 
     def solve(self, work: Any, friction: Array, change: Array, guess: Array) -> Solution:
         found, solved = work
         cone = found.friction
         found.mu[solved] = cone[solved, 0] = cone[solved, 1] = friction
-        np.divide(change.ravel(), self._time_step, out=self._d.efc_aref)
+        np.divide(change.ravel(), self._time_step, self._d.efc_aref)
         self._guess[:] = guess
         mujoco.mj_fwdConstraint(self._m, self._d)
         return Solution(
@@ -108,8 +109,10 @@ class CEngine:
         return array
 
     def when(self, condition: Any, change: Callable[[Carry], Carry], carry: Carry) -> Carry:
-        holds = np.count_nonzero(condition) if type(condition) is np.ndarray else condition
-        return change(carry) if holds else carry
+        if type(condition) is np.ndarray:
+            # Faster than `any` on short arrays.
+            condition = np.count_nonzero(condition)
+        return change(carry) if condition else carry
 
     def repeat_while(
         self, condition: Callable[[Carry], Any], change: Callable[[Carry], Carry], carry: Carry

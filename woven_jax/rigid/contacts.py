@@ -31,9 +31,13 @@ def contact_law(engine: Engine, contacts: Contacts) -> ContactLaw:
     # The normal velocity that would just close the gap, or just undo the overlap.
     to_touch = (contacts.gap + physics.allowed_overlap) / -physics.time_step
     separation = xp.minimum(to_touch, physics.max_recovery_speed)
-    rebound = -material[2] * normal
-    bounces = (normal < xp.minimum(to_touch, -physics.bounce_speed)) & (rebound > 0)
-    return ContactLaw(friction[0], friction[1], xp.where(bounces, rebound, separation) - normal)
+    fast = normal < -physics.bounce_speed
+
+    def bounced(separation: Array) -> Array:
+        rebound = -material[2] * normal
+        return xp.where(fast & (normal < to_touch) & (rebound > 0), rebound, separation)
+
+    return ContactLaw(friction[0], friction[1], engine.when(fast, bounced, separation) - normal)
 
 
 def solve_contacts(

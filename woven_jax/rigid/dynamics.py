@@ -143,7 +143,7 @@ def find_touch(engine: Engine, contacts: Contacts) -> tuple[Array, Array]:
         total = engine.sum_by(copy, touching[:, None] * contacts.point[rows], model.copies)
         return count > 0, total / xp.maximum(count, 1)[:, None]
 
-    nowhere = xp.zeros(model.copies, bool), xp.zeros((model.copies, 3))
+    nowhere = model.no_copy, xp.zeros((model.copies, 3))
     return engine.when(near, located, nowhere)
 
 
@@ -154,8 +154,8 @@ def find_divergence(engine: Engine, state: State) -> Bool[Array, " copy"]:
     def by_copy(_: Array) -> Array:
         return ~(abs(velocity).reshape(model.copies, -1).max(axis=1) <= model.physics.max_speed)
 
-    suspect = ~(velocity @ velocity <= model.physics.max_speed**2)
-    return engine.when(suspect, by_copy, engine.xp.zeros(model.copies, bool))
+    suspect = ~(velocity.dot(velocity) <= model.physics.max_speed**2)
+    return engine.when(suspect, by_copy, model.no_copy)
 
 
 def _inertia(engine: Engine, state: State) -> Float[Array, "body 6"]:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from woven_jax.errors import InputError
 from woven_jax.rigid import shapes
@@ -47,6 +48,7 @@ class Model(NamedTuple):
     mass: Float[np.ndarray, " body"]
     inertia: Float[np.ndarray, "body 6"]  # the mass three times, then the principal moments
     spin_kept: Float[np.ndarray, " body"]  # after one step's angular drag
+    no_copy: Bool[np.ndarray, " copy"]  # all false
     falling: Float[np.ndarray, "body 6"]  # the acceleration of gravity
     push_frames: list[int]
     geom_member: Int[np.ndarray, " geom"]  # an index into `pairs.column`
@@ -76,6 +78,7 @@ def width(scene: Scene, objects: list[int]) -> float:
     return math.sqrt(np.ptp(corners[:, ::2], axis=0).prod())
 
 
+@lru_cache(maxsize=2)  # a prediction builds two models of its scene
 def moving_bodies(scene: Scene) -> list[Body]:
     return [_weld(scene, objects) for objects in scene.moving_bodies()]
 
@@ -99,7 +102,14 @@ def build_model(scene: Scene, physics: Physics, copies: int = 1) -> Model:
     for index, geom in _room(scene) + geoms(fixed, np.zeros(3), np.eye(3)):
         spec.worldbody.add_geom(**geom, contype=0, conaffinity=_ALL_COPIES)
         geom_member.append(index)
-    templates = [geoms(body.objects, body.position, body.axes) for body in bodies]
+    # A geom is made faster from a default class than from keywords.
+    templates = [
+        [
+            (index, _as_default(spec, f"object{index} piece{number}", geom))
+            for number, (index, geom) in enumerate(geoms(body.objects, body.position, body.axes))
+        ]
+        for body in bodies
+    ]
     poses = np.array([[*body.position, *_quaternion(body.axes)] for body in bodies])
     for copy in range(copies):
         for body, pose, template in zip(bodies, poses, templates, strict=True):
@@ -113,7 +123,8 @@ def build_model(scene: Scene, physics: Physics, copies: int = 1) -> Model:
             )
             element.add_freejoint()
             for index, geom in template:
-                element.add_geom(**geom, contype=1 << copy, conaffinity=1 << copy)
+                added = element.add_geom(geom)
+                added.contype = added.conaffinity = 1 << copy
                 geom_member.append(copy * (len(scene.objects) + 1) + index)
 
     # Address space only: pages are touched as contacts need them.
@@ -134,6 +145,7 @@ def build_model(scene: Scene, physics: Physics, copies: int = 1) -> Model:
         mass=compiled.body_mass[1:].copy(),
         inertia=compiled.dof_M0.reshape(-1, 6).copy(),
         spin_kept=np.tile([_spin_kept(scene, body, physics) for body in bodies], copies),
+        no_copy=np.zeros(copies, bool),
         falling=np.tile([0, -physics.gravity, 0, 0, 0, 0], (copies * len(bodies), 1)),
         push_frames=[physics.frames(push.time) for push in scene.pushes],
         geom_member=np.array(geom_member),
@@ -223,6 +235,13 @@ def _geoms(
             meshes[key] = f"mesh{len(meshes)}"
             spec.add_mesh(name=meshes[key], uservert=piece.vertices.ravel())
         yield {**geom, "meshname": meshes[key]}
+
+
+def _as_default(spec: mujoco.MjSpec, name: str, geom: dict[str, Any]) -> mujoco.MjsDefault:
+    default = spec.add_default(name, spec.default)
+    for field, value in geom.items():
+        setattr(default.geom, field, value)
+    return default
 
 
 def _room(scene: Scene) -> list[tuple[int, dict[str, Any]]]:
