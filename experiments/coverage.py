@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from woven_jax import infer, simulate
 from woven_jax.files.tables import write_table
@@ -69,6 +70,10 @@ def draw(table):
             axes.errorbar(rows["truth"], rows["median"], bars, fmt=".", color=colour, label=scene)
         axes.axline((1, 1), (2, 2), color="0.6", linewidth=1)
         axes.set(xscale="log", yscale="log", xlabel="true", title=name.replace("_", " "))
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(LogLocator(base=4 if name == "stiffness" else 2))
+            axis.set_major_formatter("{x:.2g}")
+        axes.minorticks_off()
     figure.axes[0].set_ylabel("median and 90% interval")
     figure.axes[0].legend()
     return figure

@@ -46,12 +46,13 @@ for name, move in MOVES.items():
 fit.most_probable(steps=1)
 best, seconds = timed(fit.most_probable)
 print(f"MAP in {seconds:.1f} s: {best}; the truth is {clip.truth}", flush=True)
+model = fit.model()
 
 
 @compiled
 def nuts(key):
     start = init_to_value(values={f"log_{name}": np.log(value) for name, value in best.items()})
-    kernel = NUTS(fit.model(), init_strategy=start, max_tree_depth=4)
+    kernel = NUTS(model, init_strategy=start, max_tree_depth=4)
     sampler = MCMC(kernel, num_warmup=50, num_samples=50, progress_bar=False)
     sampler.run(key)
     return sampler.get_samples()

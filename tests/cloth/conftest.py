@@ -11,7 +11,7 @@ CAMERA = {
     "width": 48, "height": 48, "fx": 50, "fy": 50, "cx": 23.5, "cy": 23.5,
     "world_to_camera": [[1, 0, 0, 0], [0, -1, 0, 0], [0, 0, -1, 3]],
 }  # fmt: skip
-FLAT = {"corner": [0, 0, 0], "across": [0.5, 0, 0], "down": [0, 0, 0.5]}
+FLAT = {"corner": [0, 0, 0], "across": [0.5, 0, 0], "down": [0, 0, 0.5], "contact_distance": 0.02}
 VACUUM = {"drag": 0, "pressure": 0, "viscous": 0}
 _rollout = compiled(rollout)
 

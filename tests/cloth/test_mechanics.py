@@ -77,7 +77,7 @@ def test_terminal_velocity(make_scene, run, density):
 
 def test_wind_carries_a_weightless_cloth_at_its_own_speed(make_scene, run):
     wind = {"table": {"time": [0], "value": [[0, 2, 0]]}, "nominal_strength": 1}
-    scene = make_scene(air={}, wind=wind, gravity=[0, 0, 0], frames=120)
+    scene = make_scene(air={"viscous": 1}, wind=wind, gravity=[0, 0, 0], frames=120)
     heights = run(scene, wind=1.5)[0][-2:, 4, 4, 1]
     assert 60 * (heights[1] - heights[0]) == pytest.approx(3, rel=1e-3)
 

@@ -70,6 +70,11 @@ def test_a_scene_saved_on_windows_is_the_same_scene(tmp_path):
     assert load_scene(tmp_path / "scene.YML") == load_scene("Rotate")
 
 
+def test_an_emoji_escaped_as_json_does_is_one_character(tmp_path):
+    (tmp_path / "scene.yaml").write_text(ROTATE.replace("name: rotate", r'name: "\ud83e\udde3"'))
+    assert load_scene(tmp_path / "scene.yaml").name == "\N{SCARF}"
+
+
 def test_generated_wind_has_the_originals_gusts(shared_data):
     times = (np.arange(200) + 0.5) / 60
     original = load_scene("wind", shared_data / "bi2025" / "wind.csv").wind.at(times)

@@ -34,6 +34,11 @@ class _Loader(yaml.SafeLoader):
         self.depth -= 1
         return node
 
+    def construct_scalar(self, node: Any) -> Any:
+        # JSON spells an emoji as two escapes, which YAML leaves unjoined.
+        text = str(super().construct_scalar(node))
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         mapping = {}
         for key_node, value_node in node.value:
