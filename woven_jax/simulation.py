@@ -16,7 +16,7 @@ from woven_jax.cloth.stage import GridSize, Solver, build_stage, grid_for
 from woven_jax.cloth.step import rollout
 from woven_jax.errors import InputError, SimulationError
 from woven_jax.files.depth_recording import Clip
-from woven_jax.files.fabrics import as_range, fabric_ranges
+from woven_jax.files.fabrics import fabric_ranges, geometric_middle
 from woven_jax.files.plain_data import settings, validated
 from woven_jax.files.recording import write_recording
 from woven_jax.files.scene_file import load_scene
@@ -108,7 +108,7 @@ def simulate(
     truth = _material(scene, chosen)
     if scene.wind:
         strength = scene.wind.strength
-        usual = scene.wind.nominal_strength if strength == "unknown" else _middle(strength)
+        usual = scene.wind.nominal_strength if strength == "unknown" else geometric_middle(strength)
         truth["wind"] = usual if clip.wind is None else clip.wind
     return Simulation(scene, *_run(scene, chosen, truth, progress), truth)
 
@@ -120,7 +120,9 @@ def _material(scene: Scene, cloth: ClothSettings) -> dict[str, float]:
         if cloth.fabric:
             raise InputError(f"cloth.fabric needs a scene with a fabric; {scene.name} has none.")
         return given
-    values = {name: _middle(bounds) for name, bounds in fabric_ranges(scene.fabric).items()}
+    values = {
+        name: geometric_middle(bounds) for name, bounds in fabric_ranges(scene.fabric).items()
+    }
     usual = settings(ClothSettings, "stimulus", {}, "cloth").model_dump(include=paper)
     if given != usual or set(cloth.fabric) - set(values):
         raise InputError(
@@ -128,10 +130,6 @@ def _material(scene: Scene, cloth: ClothSettings) -> dict[str, float]:
             "Set them as in +cloth.fabric.bend=1e-4."
         )
     return values | cloth.fabric
-
-
-def _middle(value: float | tuple[float, float]) -> float:
-    return float(np.sqrt(np.prod(as_range(value))))
 
 
 def _run(

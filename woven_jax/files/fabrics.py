@@ -1,5 +1,7 @@
 """What a scene says of its fabric, filled in from the presets."""
 
+import math
+
 from woven_jax.cloth.scene import Fabric
 from woven_jax.errors import InputError
 from woven_jax.files.plain_data import read_yaml, suggestion
@@ -23,6 +25,10 @@ def fabric_ranges(fabric: Fabric) -> Ranges:
         name: as_range(usual[name] if value == "unknown" else value)
         for name, value in given.items()
     }
+
+
+def geometric_middle(value: float | tuple[float, float]) -> float:
+    return math.sqrt(math.prod(as_range(value)))
 
 
 def as_range(value: float | tuple[float, float]) -> tuple[float, float]:

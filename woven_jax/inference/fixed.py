@@ -14,7 +14,7 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 from numpyro import handlers
 
-from woven_jax.inference.program import Program, run_weighted
+from woven_jax.inference.program import Program, step_log_likelihoods
 
 Position = Float[Array, "*particle unknown"]
 
@@ -66,12 +66,8 @@ class Problem(NamedTuple):
 
     def log_likelihood(self, values: dict[str, Array]) -> Float[Array, ""]:
         init, step = self.program
-        key = jax.random.key(0)
-        return jax.lax.scan(
-            lambda state, frame: run_weighted(step, key, state, *frame),
-            handlers.substitute(init, values)(),
-            (self.inputs, self.observations),
-        )[1].sum()
+        given = Program(handlers.substitute(init, values), step)
+        return step_log_likelihoods(given, self.inputs, self.observations).sum()
 
     def evaluate(self, position: Position) -> Particle:
         """Nothing is simulated outside the prior."""

@@ -51,6 +51,18 @@ def run_weighted(
     return result, sum(terms, jnp.zeros(()))
 
 
+def step_log_likelihoods(
+    program: Program, inputs: PyTree, observations: PyTree
+) -> Float[Array, " step"]:
+    """For a program whose latent sites have all been substituted."""
+    key = jax.random.key(0)
+    return jax.lax.scan(
+        lambda state, frame: run_weighted(program.step, key, state, *frame),
+        run_weighted(program.init, key)[0],
+        (inputs, observations),
+    )[1]
+
+
 def map_particles(function: Callable[[PyTree], PyTree], particles: PyTree) -> PyTree:
     """One particle at a time on a CPU, where one fits the cache; all at once elsewhere."""
     if runtime.on_cpu():

@@ -18,7 +18,7 @@ from woven_jax.cloth.scene import Quantity, Scene
 from woven_jax.cloth.stage import GridSize, Solver, build_stage
 from woven_jax.cloth.step import differentiable
 from woven_jax.errors import InputError
-from woven_jax.files.fabrics import Ranges, as_range, fabric_ranges
+from woven_jax.files.fabrics import Ranges, as_range, fabric_ranges, geometric_middle
 from woven_jax.files.plain_data import settings
 from woven_jax.files.recording import Source
 from woven_jax.inference.chains import numbered_chains
@@ -242,7 +242,7 @@ def _ranges(scene: Scene, priors: Priors) -> Ranges:
 
 
 def _fit_of_a_typical_cloth(option: Fitting) -> float:
-    middle = {name: math.sqrt(low * high) for name, (low, high) in option.ranges.items()}
+    middle = {name: geometric_middle(bounds) for name, bounds in option.ranges.items()}
     misfit = option.replay(middle)[1]
     return float(misfit.close.sum() / misfit.total.sum())
 

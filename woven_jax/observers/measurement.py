@@ -86,7 +86,7 @@ class Measurement:
         """The share of the cloth, seen or predicted, that the best predictive draw gets close."""
         return float(self._predictions[1].mean(1).max())
 
-    @property
+    @cached_property
     def needed(self) -> float:
         """What `matched` must reach: less for a cloth so chaotic that the draws part company."""
         meshes = np.stack(self._predictions[0])

@@ -18,7 +18,7 @@ from woven_jax.files.recording import Source
 from woven_jax.inference.chains import Chains, Filter, best_lineage, filter_chains
 from woven_jax.inference.filter import FilterInfo
 from woven_jax.inference.guided import guided
-from woven_jax.inference.program import Program, run_weighted
+from woven_jax.inference.program import Program, step_log_likelihoods
 from woven_jax.observers.viewing import Viewing, show, view
 from woven_jax.records import Record
 from woven_jax.runtime import compiled
@@ -168,8 +168,4 @@ def _fixed_log_likelihood(
 ) -> Array:
     sites = {"scene": 0, **values, **{f"initial_{name}": value for name, value in values.items()}}
     init, step = (handlers.substitute(part, sites) for part in cloth_program(world))
-    key = jax.random.key(0)
-    first = run_weighted(init, key)[0]
-    return jax.lax.scan(
-        lambda state, frame: run_weighted(step, key, state, *frame), first, (inputs, fields)
-    )[1]
+    return step_log_likelihoods(Program(init, step), inputs, fields)
