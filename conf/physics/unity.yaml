@@ -27,4 +27,4 @@ collision_speed: 0.2  # collision noise acts on contacts that close faster than 
 drift_step: 0.02  # the furthest that position noise moves a body in one step
 max_speed: 500.0  # m/s, at any point of a body; anything faster means that the rollout diverged
 mjx_pairs_per_body: 12  # the nearest pairs of hulls that MJX tests; it tests more round pairs
-mjx_contacts_per_body: 16
+mjx_contacts_per_body: 16  # a rollout that outgrows either is run again with more

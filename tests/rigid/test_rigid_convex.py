@@ -66,3 +66,17 @@ def test_the_least_gap_is_the_c_engines(nearest, pair):
             if (gap := theirs(poses)) < 0.01:
                 break
         assert ours(poses).gap.min(initial=np.inf) == pytest.approx(gap, abs=1e-3)
+
+
+@pytest.mark.parametrize("setting", ["mjx_pairs_per_body", "mjx_contacts_per_body"])
+def test_contacts_that_do_not_fit_are_noticed_and_get_room_when_refined(scene_of, setting):
+    """Four cubes that all meet: six pairs, and 16 points on the floor alone."""
+    cubes = [{"shape": "cube", "position": (x, 0, z)} for x, z in product((0, 1), repeat=2)]
+    scene, physics = scene_of(*cubes), load_physics({setting: 1})
+    for refinement, overflows in (1, True), (16, False):
+        model = build_model(scene, physics, refinement=refinement)
+        m, d = model.mujoco, mujoco.MjData(model.mujoco)
+        mujoco.mj_kinematics(m, d)
+        deepest = jax.jit(Collider(model).deepest, static_argnums=2)
+        room = min(int(m.numeric("max_contact_points").data[0]), 40)
+        assert deepest(d.geom_xpos, d.geom_xmat.reshape(-1, 3, 3), room)[2] == overflows

@@ -116,7 +116,8 @@ def _until_stable(scene: Scene, attempt: Callable[[int], Futures]) -> Futures:
         raise SimulationError(
             f"Trial {scene.name}: {lost.sum()} of {len(lost)} rollouts diverged, even with steps "
             f"{_REFINEMENTS[-1]} times shorter: something went faster than physics.max_speed. "
-            "Check the pushes against the masses."
+            "Check the pushes against the masses. With engine=mjx the contacts may instead be too "
+            "many: raise physics.mjx_contacts_per_body and physics.mjx_pairs_per_body."
         )
     return futures
 

@@ -9,18 +9,20 @@ import jax
 import jax.numpy as jnp
 import mujoco
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 from scipy.spatial import ConvexHull
 
 from woven_jax.rigid.convex import FAR, POINTS, Manifold, Solid, plane_contacts, solid_contacts
 from woven_jax.rigid.model import Model
 from woven_jax.rigid.shapes import unit_hulls
-from woven_jax.rigid.vectors import length
+from woven_jax.rigid.vectors import dot, length
 
 _TYPES = mujoco.mjtGeom
 _TUNED_SIZE = 0.2  # metres; the lengths in `convex` suit bodies of this thickness
 _NO_AXLE = np.zeros((3, 3))
 _BOX_CORNERS = np.array(list(product((-1, 1), repeat=3)))
+# Pairs of geoms, their contacts, and the least gap that a pair which was not tested may have.
+_Found = tuple[Array, Manifold, Array]
 
 
 class Collider:
@@ -44,32 +46,35 @@ class Collider:
 
     def deepest(
         self, position: Float[Array, "geom 3"], axes: Float[Array, "geom 3 3"], count: int
-    ) -> tuple[Int[Array, "contact 2"], Manifold]:
-        """The geoms and the points of the `count` deepest contacts."""
+    ) -> tuple[Int[Array, "contact 2"], Manifold, Bool[Array, ""]]:
+        """The geoms and points of the `count` deepest contacts, and whether any may be missing."""
         position = position / self._unit
         groups = [(g, jax.vmap(Solid.placed)(s, position[g], axes[g])) for g, s in self._groups]
         found = [*self._with_planes(groups, position, axes), *self._mutual(groups, position, axes)]
-        geoms, manifolds = jax.tree.map(lambda *parts: jnp.concatenate(parts), *found)
+        geoms, manifolds, untested = jax.tree.map(lambda *parts: jnp.concatenate(parts), *found)
         points = Manifold(*(part.reshape(-1, *part.shape[2:]) for part in manifolds))
-        kept = jax.lax.top_k(-points.gap, count)[1]
-        gap, point, normal = jax.tree.map(itemgetter(kept), points)
+        gaps = jnp.append(points.gap, jnp.full(max(count - len(points.gap), 0), FAR))
+        kept = jax.lax.top_k(-gaps, count)[1]
+        # The rows that pad the list repeat the last point.
+        gap, point, normal = gaps[kept], points.point[kept], points.normal[kept]
         gap = jnp.where(gap < FAR, gap * self._unit, FAR)
-        return geoms[kept // POINTS], Manifold(gap, point * self._unit, normal)
+        overflow = (untested < self._margin).any() | ((gaps < self._margin).sum() > count)
+        return geoms[kept // POINTS], Manifold(gap, point * self._unit, normal), overflow
 
     def _with_planes(
         self, groups: list[tuple[np.ndarray, Solid]], position: Array, axes: Array
-    ) -> Iterator[tuple[Array, Manifold]]:
+    ) -> Iterator[_Found]:
         meet = jax.vmap(partial(plane_contacts, margin=self._margin, cylinders=self._cylinders))
         for geoms, solids in groups:
             moving = np.flatnonzero(self._m.geom_bodyid[geoms])
             if len(moving):
                 plane, row = np.array(list(product(self._planes, moving))).T
                 found = meet(position[plane], axes[plane, :, 2], _rows(solids, row))
-                yield jnp.column_stack([plane, geoms[row]]), found
+                yield jnp.column_stack([plane, geoms[row]]), found, jnp.empty(0)
 
     def _mutual(
         self, groups: list[tuple[np.ndarray, Solid]], position: Array, axes: Array
-    ) -> Iterator[tuple[Array, Manifold]]:
+    ) -> Iterator[_Found]:
         meet = jax.vmap(partial(solid_contacts, margin=self._margin, cylinders=self._cylinders))
         body = self._m.geom_bodyid
         for (geoms_a, a), (geoms_b, b) in combinations_with_replacement(groups, 2):
@@ -79,19 +84,24 @@ class Collider:
             # Rings are made of round geoms, and have many near pairs.
             allowance = 3 ** sum(not solids.normals.size for solids in (a, b))
             limit = allowance * self._physics.mjx_pairs_per_body * self._bodies
+            untested = jnp.empty(0)
             if len(rows) > limit:
-                nearest = jax.lax.top_k(-self._least_gap(pairs, position, axes), limit)[1]
-                rows, pairs = rows[nearest], pairs[nearest]
+                near, order = jax.lax.top_k(-self._least_gap(pairs, position, axes), limit + 1)
+                rows, pairs, untested = rows[order[:-1]], pairs[order[:-1]], -near[-1:]
             if len(rows):
-                yield pairs, meet(_rows(a, rows[:, 0]), _rows(b, rows[:, 1]))
+                yield pairs, meet(_rows(a, rows[:, 0]), _rows(b, rows[:, 1])), untested
 
     def _least_gap(self, pairs: Int[Array, "pair 2"], position: Array, axes: Array) -> Array:
-        """From each geom's bounding box to the other's bounding sphere."""
+        """From each geom's bounding box to the other's bounding sphere, or to its box."""
         position = position * self._unit
         box, other = jnp.take(self._m.geom_aabb, pairs, axis=0), pairs[:, ::-1]
         centre = ((position[other] - position[pairs])[..., None] * axes[pairs]).sum(axis=-2)
         outside = length(jnp.maximum(abs(centre - box[..., :3]) - box[..., 3:], 0))
-        return (outside - jnp.take(self._m.geom_rbound, other)).max(axis=1)
+        to_sphere = outside - jnp.take(self._m.geom_rbound, other)
+        turn, far = axes[pairs].swapaxes(-1, -2) @ axes[other], box[:, ::-1, None]
+        apart = abs(centre + dot(turn, far[..., :3]) - box[..., :3])
+        to_box = length(jnp.maximum(apart - box[..., 3:] - dot(abs(turn), far[..., 3:]), 0))
+        return jnp.maximum(to_sphere, to_box).max(axis=1) / self._unit
 
 
 def _solid(m: mujoco.MjModel, geom: int, unit: float) -> tuple[np.ndarray, ...]:

@@ -1,4 +1,7 @@
-"""MJX, for `jit`, `vmap` and accelerators. It steps one copy of a scene; map it for many."""
+"""MJX, for `jit`, `vmap` and accelerators. It steps one copy of a scene; map it for many.
+
+Its room for contacts is fixed. A step that needs more ends in NaN, and so counts as diverged.
+"""
 
 import copy
 from collections.abc import Callable
@@ -46,7 +49,7 @@ class MjxEngine:
         d = self._d.replace(qpos=state.pose.ravel(), qvel=state.velocity.ravel())
         for stage in (mjx.kinematics, mjx.com_pos, mjx.crb, mjx.factor_m):
             d = stage(m, d)
-        geoms, found = self._collider.deepest(d.geom_xpos, d.geom_xmat, d._impl.ncon)
+        geoms, found, overflow = self._collider.deepest(d.geom_xpos, d.geom_xmat, d._impl.ncon)
         contact = d._impl.contact.replace(
             geom=geoms, dist=found.gap, pos=found.point, frame=_frames(found.normal)
         )
@@ -55,15 +58,15 @@ class MjxEngine:
         active = found.gap < self.model.tolerances.reach
         pair = jnp.where(active, self.pairs.column[members[:, 0], members[:, 1]], 0)
         velocity = (d._impl.efc_J @ d.qvel).reshape(-1, 3)
-        return (m, d, pair), Contacts(pair, found.gap, found.point, velocity)
+        return (m, d, pair, overflow), Contacts(pair, found.gap, found.point, velocity)
 
     def accept(self, work: Any, acceleration: Array) -> Any:
-        m, d, pair = work
+        m, d, *rest = work
         free = jnp.ravel(acceleration)
-        return m, d.replace(qacc_smooth=free, qfrc_smooth=mjx.mul_m(m, d, free)), pair
+        return m, d.replace(qacc_smooth=free, qfrc_smooth=mjx.mul_m(m, d, free)), *rest
 
     def solve(self, work: Any, friction: Array, change: Array, guess: Array, dt: Array) -> Solution:
-        m, d, pair = work
+        m, d, pair, _ = work
         d = d.tree_replace(
             {
                 "qacc_warmstart": guess.ravel(),
@@ -85,10 +88,11 @@ class MjxEngine:
         return (impulse.ravel() @ work[1]._impl.efc_J).reshape(-1, 6)
 
     def integrate(self, work: Any, state: State, acceleration: Array, dt: Array) -> State:
-        m, d, _ = work
+        m, d, _, overflow = work
         m = m.tree_replace({"opt.timestep": jnp.asarray(dt, float)})
         d = mjx.euler(m, d.replace(qacc=acceleration.ravel()))
-        return state._replace(pose=d.qpos.reshape(-1, 7), velocity=d.qvel.reshape(-1, 6))
+        velocity = jnp.where(overflow, jnp.nan, d.qvel)
+        return state._replace(pose=d.qpos.reshape(-1, 7), velocity=velocity.reshape(-1, 6))
 
     def inertia(self, state: State) -> Array:
         return state.mass_factor[:, None] * self.model.inertia

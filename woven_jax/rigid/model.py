@@ -95,8 +95,10 @@ def moving_bodies(scene: Scene) -> list[Body]:
 def build_model(scene: Scene, physics: Physics, copies: int = 1, refinement: int = 1) -> Model:
     """One MuJoCo model of `copies` replicas of the scene that pass through each other.
 
-    `refinement` divides the length of its steps.
+    `refinement` divides the length of its steps, and multiplies MJX's room for contacts.
     """
+    room = physics.model_dump(include={"mjx_pairs_per_body", "mjx_contacts_per_body"})
+    physics = physics.model_copy(update={name: refinement * room[name] for name in room})
     bodies, limits = moving_bodies(scene), tolerances(scene, physics, refinement)
     spec, zone = _empty_spec(physics, limits, len(bodies)), scene.index(scene.zone)
     # MuJoCo adds two geoms' margins.
@@ -186,7 +188,7 @@ def _empty_spec(physics: Physics, limits: Tolerances, bodies: int) -> mujoco.MjS
     spec = mujoco.MjSpec()
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
     spec.compiler.usethread = False
-    # MJX needs static shapes, so it keeps only the deepest contacts.
+    # MJX needs static shapes.
     spec.add_numeric(
         name="max_contact_points", data=[physics.mjx_contacts_per_body * bodies], size=1
     )
