@@ -46,7 +46,10 @@ def write_reports(folder):
     yield woven("predicted", "predict", "trials=rigid"), True
 
     yield woven("cloth-study", "replicate", "study=cloth", "profile=smoke"), False
-    yield woven("rigid-study", "replicate", "study=rigid", "profile=smoke"), False
+    yield (
+        woven("rigid-study", "replicate", "study=rigid", "profile=smoke", "study.generated=true"),
+        False,
+    )
 
 
 def watched_page(browser, allowed):

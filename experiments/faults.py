@@ -37,6 +37,7 @@ class Study:
                 "replicate",
                 f"study={self.name}",
                 "profile=smoke",
+                *["study.generated=true"] * (self.name == "rigid"),
                 f"out={self.folder / out}",
             ],
             env=os.environ | compiled | {"WOVEN_CACHE": str(cache or self.cache)},

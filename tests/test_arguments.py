@@ -107,6 +107,10 @@ def test_an_unreliable_run_is_published_and_ends_with_3(woven, jobs):
         "replicate study=cloth rivals.readout_videos=9999",
         "replicate study=cloth study.predictive_participants=101",
         "replicate study=cloth study.profiles.paper.inference.chains=2",
+        "prepare study=cloth study.resamples=9",
+        "prepare study=cloth matching.mixture=1",
+        "prepare study=rigid study.readout.folds=2",
+        "replicate study=rigid study.profiles.laptop.generated=2",
         "replicate study=rigid +inference.noise=3",
         "replicate study=rigid study.placement_radius=1",
     ],
@@ -116,3 +120,10 @@ def test_a_setting_that_would_not_act_is_refused_by_name(woven, monkeypatch, lin
     status, printed = woven(*line.split())
     name = line.split()[-1].split("=")[0].strip("+")
     assert (status, printed.split()[:2]) == (2, ["woven:", name])
+
+
+@pytest.mark.parametrize("line", ["match tests=[a,b]", "infer out=file/run", "predict rollouts=0"])
+def test_an_error_begins_with_its_cause(woven, line):
+    Path("file").touch()
+    status, printed = woven(*line.split())
+    assert (status, printed.split()[0]) == (2, "woven:")

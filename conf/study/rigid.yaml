@@ -40,7 +40,6 @@ search:
 # fit to all scenarios, and `all_but_one` more for each of the other seven.
 profiles:
   smoke:
-    needs_data: false  # with no data= and no download, it checks an installation on generated trials
     trials: 5  # per scenario; null is all
     generated: 4  # per scenario, of generated trials
     rollouts: 4
@@ -61,7 +60,6 @@ profiles:
       # `latent` principal components of the embeddings go to an LSTM with `hidden` units.
       dynamics: {latent: 8, hidden: 8, epochs: 2, batch: 8, learning_rate: 0.003, validation: 0.15}
   laptop:
-    needs_data: true
     trials: null
     generated: 150
     rollouts: 20
@@ -82,7 +80,6 @@ profiles:
       dynamics:
         {latent: 64, hidden: 128, epochs: 20, batch: 32, learning_rate: 0.001, validation: 0.15}
   paper:
-    needs_data: true
     trials: null
     generated: 150
     rollouts: 20

@@ -85,6 +85,13 @@ def test_the_readout_recovers_a_monotonic_cue():
     np.testing.assert_allclose(read_out(cues[50:], labels[50:], cues[:50]), labels[:50], atol=0.08)
 
 
+def test_the_training_set_has_exactly_the_videos_asked_for():
+    training = TrainingSet(study_settings("smoke", rivals={"videos": 37}))
+    assert [len(training.scenes(index)) for index in range(len(training))] == [16, 16, 5]
+    assert training.shard_key(1) == TrainingSet(STUDY).shard_key(1)
+    assert training.key != TrainingSet(study_settings("smoke", rivals={"videos": 38})).key
+
+
 def test_training_videos_vary_and_are_never_stimuli():
     shard, control = TrainingSet(STUDY)[0], TrainingSet(STUDY, shuffled=True)[0]
     assert shard.colour.shape == (16, 72, 64, 64, 3)

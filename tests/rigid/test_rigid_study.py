@@ -106,8 +106,13 @@ def test_replicate_with_people_and_placements(repository, woven, tmp_path):
 
 
 def test_without_data_replicate_says_what_is_missing_and_calibrate_stops(woven, tmp_path):
-    small = "study=rigid", "profile=smoke", "study.profiles.smoke.generated=2"
-    status, printed = woven("replicate", *small, "study.scene_features=[]", f"out={tmp_path}/a")
+    small = "study=rigid", "profile=smoke"
+    generated = (
+        "study.generated=true",
+        "study.profiles.smoke.generated=2",
+        "study.scene_features=[]",
+    )
+    status, printed = woven("replicate", *small, *generated, f"out={tmp_path}/a")
     assert status == 0 and "People's answers are missing" in printed
     assert "dinov2 is missing" in printed and ".[encoders]" in printed
     summary = pd.read_csv(tmp_path / "a/summary.csv")

@@ -141,7 +141,8 @@ def test_a_part_of_the_data_does_not_pass_for_the_whole(repository, lost, cause)
 
 
 def test_generated_trials_must_be_asked_for(repository):
-    with pytest.raises(InputError, match=r"study\.generated=true"):
-        study_trials(None, plan("laptop"))
+    for profile in "smoke", "laptop":
+        with pytest.raises(InputError, match=r"study\.generated=true"):
+            study_trials(None, plan(profile))
     with pytest.raises(InputError, match="data has no effect"):
         study_trials(repository, plan(generated=True))

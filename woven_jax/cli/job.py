@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,10 @@ from omegaconf import DictConfig
 
 from woven_jax.cli import sweep
 from woven_jax.cli.common import Common, plain
-from woven_jax.cli.failure import fail
+from woven_jax.cli.failure import short_errors
 from woven_jax.cli.outcome import Outcome
 from woven_jax.cli.paths import named_paths
-from woven_jax.cli.unused import refuse_unknown
-from woven_jax.errors import InputError, SimulationError
+from woven_jax.cli.unused import given, refuse_unknown
 from woven_jax.files import runs
 from woven_jax.files.output import CONFIG_NAME
 from woven_jax.files.plain_data import validated
@@ -28,16 +28,15 @@ from woven_jax.store.inputs import Inputs
 
 # Their results are in the cache or a data folder, of which their own folder says nothing.
 _RESULTS_ELSEWHERE = ("prepare", "download")
+_NOT_RANDOM = ("simulate", "download")
 
 
 def run_job(config: DictConfig) -> None:
-    try:
+    hydra = HydraConfig.get()
+    # Above an error that reaches it, Hydra repeats the overrides, which tells a sweep's jobs apart.
+    swept = hydra.mode == RunMode.MULTIRUN
+    with nullcontext() if swept else short_errors(str(hydra.job.config_name)):
         _run(config)
-    except (InputError, SimulationError) as error:
-        # Hydra would first repeat the overrides, which helps only to tell a sweep's jobs apart.
-        if HydraConfig.get().mode == RunMode.MULTIRUN:
-            raise
-        fail(str(error))
 
 
 def _run(config: DictConfig) -> None:
@@ -69,6 +68,8 @@ def _run(config: DictConfig) -> None:
         facts |= {"status": status, "files": listing(staging)}
         facts |= {"inputs": inputs.digests} if swept else {}
         runs.write_record(staging / CONFIG_NAME, record)
+    if command in _NOT_RANDOM and "seed" in given():
+        summary += f"\n{command} draws no random numbers, so every seed gives this result."
     print(f"{summary.replace(str(staging), str(out))}\nResults are in {out}")
     if status and not swept:
         sys.exit(status)

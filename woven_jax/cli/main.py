@@ -1,11 +1,9 @@
 """`woven <command> [overrides]`: load `conf/<command>.yaml` and call the command's `run`."""
 
-import errno
 import os
 import sys
 
-from woven_jax.cli.failure import fail
-from woven_jax.errors import InputError, SimulationError
+from woven_jax.cli.failure import fail, short_errors
 from woven_jax.paths import CONF
 
 COMMANDS = {
@@ -28,10 +26,6 @@ USAGE = "\n".join(
     ]
 )
 _TRUSTED_TARGETS = ["woven_jax.cli.sweep.RecordSweep"]
-_FULL = (
-    "There is no room left on the disk. Free some, or move out= or WOVEN_CACHE, and run the same "
-    "command again. Finished runs and the finished parts of studies are kept."
-)
 
 
 def main() -> None:
@@ -43,8 +37,6 @@ def main() -> None:
         fail(f"There is no command {command!r}.\n{USAGE}")
 
     import hydra
-    from hydra.errors import HydraException
-    from omegaconf.errors import OmegaConfBaseException
 
     from woven_jax.cli.job import run_job
     from woven_jax.cli.paths import with_quoted_paths
@@ -52,23 +44,5 @@ def main() -> None:
     sys.argv[1:] = with_quoted_paths(sys.argv[1:])
     # Hydra then raises its errors, and they are shortened here.
     os.environ["HYDRA_FULL_ERROR"] = "1"
-    try:
+    with short_errors(command):
         hydra.main(str(CONF), command, execution_whitelist=_TRUSTED_TARGETS)(run_job)()
-    except (InputError, SimulationError) as error:
-        fail(str(error))
-    except OSError as error:
-        fail(_FULL if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else str(error))
-    except (HydraException, OmegaConfBaseException) as error:
-        fail(_override_message(error, command))
-    except KeyboardInterrupt:
-        fail("Interrupted.")
-
-
-def _override_message(error: Exception, command: str) -> str:
-    cause = (
-        str(error).split("\nConfig search path")[0].split("\nTo append")[0].split("\nSee http")[0]
-    )
-    return (
-        f"{cause.strip()}\n`woven {command} --help` lists the settings. "
-        "Quote a value that has brackets, commas or = in it: \"name='a (2)'\"."
-    )

@@ -19,6 +19,7 @@ _NETWORK = ("widths", "epochs", "batch", "learning_rate")
 _NOT_OF_ACCURACY = ("rivals", *_ANALYSIS, *_SLOW, "study.downloads", "study.calibration")
 _RIGID_RIVALS = ("scene_features", "encoders", "features", "cameras", "readout")
 _RIGID_ANALYSIS = ("placements", "placement_radius", "grid", "resamples")
+_ONLY_LATER = "on prepare, only on the replicate that follows"
 
 
 def check_cloth(command: str, config: DictConfig, study: "Study") -> None:
@@ -38,10 +39,15 @@ def check_cloth(command: str, config: DictConfig, study: "Study") -> None:
             if study.design.calibration.sweep is not None:
                 swept = ["profile", *_OBSERVER, *_LISTS, *_under("study.calibration", _GRID)]
                 refuse_unused(swept, "on a finished sweep")
+        case "prepare":
+            unused = ["matching", "study", "rivals.validation_share"]
+            trains = ["rivals.validation_share"] * ("dnn" in study.rivals.models)
+            refuse_unused(unused, _ONLY_LATER, but=["study.frames", "study.profiles", *trains])
+            _check_cloth_models(study, own=False)
         case _:
             unused = ["study.downloads", "study.calibration"]
             refuse_unused(unused, when, but=["study.calibration.accuracy"])
-            _check_cloth_models(study, own=command == "prepare" or bool(config.observers))
+            _check_cloth_models(study, own=bool(config.observers))
 
 
 def check_rigid(command: str, config: DictConfig) -> None:
@@ -53,12 +59,19 @@ def check_rigid(command: str, config: DictConfig) -> None:
     refuse_unused(["study.source"], when)
     if command == "calibrate":
         rivals = f"study.profiles.{config.profile}.rivals"
-        refuse_unused([rivals, *_under("study", (*_RIGID_RIVALS, *_RIGID_ANALYSIS))], when)
+        unused = _under("study", ("generated", *_RIGID_RIVALS, *_RIGID_ANALYSIS))
+        refuse_unused([rivals, *unused], when)
+    if command == "prepare":
+        fitting = _under(f"study.profiles.{config.profile}.rivals", ("shuffles", "dynamics"))
+        refuse_unused([*fitting, *_under("study", ("readout", *_RIGID_ANALYSIS))], _ONLY_LATER)
     if study.placements is None:
         refuse_unused(["study.placement_radius"], "without study.placements")
     if study.generated:
         unused = _under("study", ("search", "ledge_trials", "resamples"))
         refuse_unused(unused, "on generated trials, which nobody has answered")
+    else:
+        unused = [f"study.profiles.{config.profile}.generated"]
+        refuse_unused(unused, "without study.generated=true")
 
 
 def _check_cloth_models(study: "Study", own: bool) -> None:

@@ -48,6 +48,8 @@ def replicate(config: DictConfig) -> str:
 
 def prepare(config: DictConfig) -> str:
     study, name = cloth_study(config), f"Part {config.part} of {config.parts}"
+    # No part needs the answers, but a fault in them should stop the array before it runs.
+    people.load_people(optional_text(config.data))
     if job_array.prepare(study, config.part, config.parts, config.workers, progress=True):
         return f"{name} is in the cache."
     return f"{name} has its videos. Once all parts do, run them again to train the networks."

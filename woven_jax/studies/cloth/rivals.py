@@ -66,7 +66,8 @@ def train_rivals(study: Study, workers: int | None, progress: bool) -> Trained:
     none = np.zeros((len(PAPER_SCENES), len(FAULTS)), int)
     table = pd.DataFrame(sum((part["rejected"] for part in parts), none), columns=FAULTS)
     table.insert(0, "scene", PAPER_SCENES)
-    table.insert(1, "kept", len(shards) * VIDEOS_PER_SHARD // len(PAPER_SCENES))
+    kept = [name for index in shards for name in TrainingSet(study).scenes(index)]
+    table.insert(1, "kept", list(map(kept.count, PAPER_SCENES)))
     return Trained(readouts, networks, controls, table)
 
 
@@ -90,7 +91,7 @@ def shard_summary(study: Study, index: int) -> Arrays:
         colour = shard.pop("colour")
         return shard | {name: np.stack(list(map(STATISTICS[name], colour))) for name in names}
 
-    key = [training.videos_key, index, names, source_digest(*_STATISTICS_CODE)]
+    key = [training.shard_key(index), names, source_digest(*_STATISTICS_CODE)]
     return cached("statistics", key, summarise)
 
 
@@ -154,6 +155,7 @@ def _readouts(
     parts, rivals = [part for part in parts if name in part], training.study.rivals
     statistics = np.concatenate([part[name] for part in parts])
     labels = np.concatenate([training.labelled(part["labels"]) for part in parts])
+    labels = labels[: rivals.readout_videos]
     random = np.random.default_rng(derived_seed(training.study.seed, name))
     count = round(len(labels) * (1 - rivals.validation_share))
     picks = (random.permutation(len(labels))[:count] for _ in range(rivals.instances))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle, islice
 from typing import Any
 
 import cv2
@@ -48,7 +49,15 @@ class TrainingSet:
 
     @property
     def key(self) -> list[Any]:
-        return [self.videos_key, len(self), self.shuffled]
+        return [self.videos_key, self.study.rivals.videos, self.shuffled]
+
+    def shard_key(self, index: int) -> list[Any]:
+        return [self.videos_key, index, len(self.scenes(index))]
+
+    def scenes(self, index: int) -> list[str]:
+        """Of each video in a shard. The last shard may be short."""
+        count = min(VIDEOS_PER_SHARD, self.study.rivals.videos - index * VIDEOS_PER_SHARD)
+        return list(islice(cycle(PAPER_SCENES), count))
 
     def __len__(self) -> int:
         return -(-self.study.rivals.videos // VIDEOS_PER_SHARD)
@@ -59,20 +68,19 @@ class TrainingSet:
 
     def stored(self, index: int) -> Arrays:
         """`colour`, true `labels`, and how many videos were `rejected` (scene, fault)."""
-        return cached(_KIND, [self.videos_key, index], lambda: self._simulate(index))
+        return cached(_KIND, self.shard_key(index), lambda: self._simulate(index))
 
     def labelled(self, labels: np.ndarray) -> np.ndarray:
         # Videos are drawn independently. A random permutation would leave some labels in place.
         return np.roll(labels, 1, 0) if self.shuffled else labels
 
     def complete(self) -> bool:
-        return all(is_cached(_KIND, [self.videos_key, index]) for index in range(len(self)))
+        return all(is_cached(_KIND, self.shard_key(index)) for index in range(len(self)))
 
     def _simulate(self, index: int) -> Arrays:
         random, faults = np.random.default_rng([self.study.seed, index]), Counter[Any]()
-        scenes = PAPER_SCENES * (VIDEOS_PER_SHARD // len(PAPER_SCENES))
         colour, labels = [], []
-        for name in scenes:
+        for name in self.scenes(index):
             video = self._sound_video(name, random, faults)
             colour.append(smooth_colour(video, IMAGE_SIZE))
             labels.append([video.truth[parameter] for parameter in MATERIAL])

@@ -36,7 +36,6 @@ class Cameras(Record):
 
 
 class Profile(Record):
-    needs_data: bool
     trials: int | None = Field(ge=4)
     generated: int = Field(ge=2, le=1000)
     rollouts: int = Field(ge=1, le=10_000)

@@ -45,12 +45,12 @@ class Trials(NamedTuple):
 
 
 def study_trials(data: Path | str | None, plan: Plan) -> Trials:
-    if plan.study.generated and data is not None:
-        raise InputError("data has no effect with study.generated=true. Leave one of them out.")
-    if not plan.study.generated and (trials := physion_trials(data, plan)):
-        return trials
-    if plan.study.generated or (data is None and not plan.size.needs_data):
+    if plan.study.generated:
+        if data is not None:
+            raise InputError("data has no effect with study.generated=true. Leave one of them out.")
         return generated_trials(plan)
+    if trials := physion_trials(data, plan):
+        return trials
     raise InputError(
         f"{physion_folder(data)} holds no Physion trials. Run `woven download study=rigid`, or "
         "check data=. To run generated trials, which nobody has answered, set "
