@@ -15,7 +15,7 @@ import jupytext
 import yaml
 from playwright.sync_api import expect, sync_playwright
 
-from woven_jax.paths import CONF
+from woven_jax.settings.conf import CONF
 
 MARKUP = "<img src=x onerror=document.title=404>"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]

@@ -2,7 +2,7 @@
 
 import sys
 
-from woven_jax.studies.cloth import figures
+from woven_jax.reports.studies import cloth as figures
 from woven_jax.studies.cloth.settings import study_settings
 from woven_jax.studies.cloth.stimuli import snapshots
 

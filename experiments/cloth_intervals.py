@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from woven_jax.studies.cloth import analysis, resampling
-from woven_jax.studies.cloth.analysis import CHAINS, Choices
 from woven_jax.studies.cloth.design import ROLES, STIMULI, trial_lists, with_cells
-from woven_jax.studies.cloth.embedding import chance_levels, procrustes_r
+from woven_jax.studies.cloth.statistics import analysis, resampling
+from woven_jax.studies.cloth.statistics.analysis import CHAINS, Choices
+from woven_jax.studies.cloth.statistics.embedding import chance_levels, procrustes_r
 
 TRUE = stats.zscore(np.log(STIMULI[["stiffness", "inverse_mass"]].to_numpy()))
 SEEN = TRUE + np.random.default_rng(0).normal(0, 0.4, TRUE.shape)

@@ -2,7 +2,7 @@
 
 import sys
 
-from woven_jax.studies.cloth import figures
+from woven_jax.reports.studies import cloth as figures
 
 folder, path = sys.argv[1:]
 figures.tiles(figures.read_tables(folder)).savefig(path)

@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 import woven_jax as woven
-from woven_jax.files.runs import write_record
+from woven_jax.store.runs import write_record
 
 SIZES = {
     "small": {"grid": 14, "frames": 48, "resolution": 64, "trials": 2, "jobs": 10},

@@ -14,7 +14,7 @@ import yaml
 from PIL import Image
 
 from woven_jax import load_scene, simulate
-from woven_jax.sensors.film import depth_frames
+from woven_jax.sensors.depth import depth_frames
 
 REPEATS, SHAPE = 10, (720, 1280)
 

@@ -6,7 +6,7 @@ import numpy as np
 from woven_jax import infer, load_scene
 from woven_jax.cloth.scene import Air, Motion
 from woven_jax.cloth.stage import Finish
-from woven_jax.sensors.film import depth_frames
+from woven_jax.sensors.depth import depth_frames
 from woven_jax.worlds.cloth_material import paper_material
 
 GRID, FRAMES, STIFFNESSES = 21, 90, (0.01, 0.1, 1.0)

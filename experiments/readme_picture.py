@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 import woven_jax as woven
-from woven_jax.files.rigid_drawing import draw_paths, draw_view
+from woven_jax.reports.rigid_drawing import draw_paths, draw_view
 
 clip = woven.simulate("wind", stiffness=0.03)
 posterior = woven.infer(clip).tree["posterior"]

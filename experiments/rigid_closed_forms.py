@@ -15,12 +15,12 @@ import pandas as pd
 from scipy.integrate import solve_ivp
 from scipy.spatial.transform import Rotation
 
-from woven_jax.observers.physics_engine_settings import load_physics
-from woven_jax.rigid import dynamics
-from woven_jax.rigid.c_engine import CEngine
-from woven_jax.rigid.limits import check_limits
-from woven_jax.rigid.model import build_model
+from woven_jax.observers.engine.settings import load_physics
+from woven_jax.rigid.building.limits import check_limits
+from woven_jax.rigid.building.model import build_model
+from woven_jax.rigid.engines.c_engine import CEngine
 from woven_jax.rigid.scene import Scene
+from woven_jax.rigid.stepping import dynamics
 
 G, FRAME, FLOOR_FRICTION = 9.81, 0.01, 0.6
 SIZES, SPEEDS, RATIOS = (0.01, 10.0), (0.3, 30.0), (1.0, 2000.0)
@@ -297,7 +297,7 @@ def on_mujoco(model, frames):
 
 
 def on_mjx(model, frames):
-    from woven_jax.rigid.mjx_engine import MjxEngine
+    from woven_jax.rigid.engines.mjx_engine import MjxEngine
     from woven_jax.runtime import compiled
 
     with jax.enable_x64(True):

@@ -7,7 +7,7 @@ import sys
 
 import pandas as pd
 
-from woven_jax.files.rigid_scenes import read_scenes
+from woven_jax.files.scenes.rigid import read_scenes
 from woven_jax.prediction import predict
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import expit
 
 from woven_jax.studies.intervals import chance_r, of_distance, of_mean
-from woven_jax.studies.rigid import whether
+from woven_jax.studies.rigid.statistics import whether
 
 PEOPLE, ROLLOUTS = 90, 20
 SKILLS = np.linspace(0.3, 2, 7)

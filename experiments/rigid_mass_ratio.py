@@ -8,12 +8,12 @@ import numpy as np
 
 from woven_jax.inference.filter import run_filter
 from woven_jax.inference.program import Program
-from woven_jax.observers.physics_engine_settings import load_noise, load_physics
-from woven_jax.rigid import dynamics
-from woven_jax.rigid.c_engine import CEngine
-from woven_jax.rigid.mjx_engine import MjxEngine
-from woven_jax.rigid.model import build_model
+from woven_jax.observers.engine.settings import load_noise, load_physics
+from woven_jax.rigid.building.model import build_model
+from woven_jax.rigid.engines.c_engine import CEngine
+from woven_jax.rigid.engines.mjx_engine import MjxEngine
 from woven_jax.rigid.scene import Scene
+from woven_jax.rigid.stepping import dynamics
 from woven_jax.worlds.rigid import rigid_world
 
 FRAMES = 30

@@ -6,8 +6,8 @@ Usage: rigid_replay.py PHYSION_FOLDER [WORKERS]
 import sys
 from pathlib import Path
 
-from woven_jax.files.physion import unpacked
-from woven_jax.files.physion_results import read_outcomes
+from woven_jax.files.physion.results import read_outcomes
+from woven_jax.files.physion.trials import unpacked
 from woven_jax.prediction import predict
 
 

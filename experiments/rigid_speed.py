@@ -9,8 +9,8 @@ import time
 import numpy as np
 import pandas as pd
 
-from woven_jax.files.rigid_scenes import read_scenes
-from woven_jax.observers.physics_engine import imagine
+from woven_jax.files.scenes.rigid import read_scenes
+from woven_jax.observers.engine.observer import imagine
 from woven_jax.prediction import predict
 
 STUDY_TRIALS = 1050

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from woven_jax import infer, simulate, watch
-from woven_jax.sensors.film import depth_frames
+from woven_jax.sensors.depth import depth_frames
 from woven_jax.studies.cloth.design import LEVELS
 
 data = Path(sys.argv[1]) / "bi2025"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from woven_jax.files.cache import cached, source_digest
 from woven_jax.store import code
+from woven_jax.store.cache import cached, source_digest
 
 
 @pytest.mark.parametrize("library", ["mujoco", "jax", "numpy", "scikit-learn"])

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from woven_jax.errors import InputError
-from woven_jax.files.rigid_scenes import read_scenes
+from woven_jax.files.scenes.rigid import read_scenes
 from woven_jax.store.downloads import Remote, check_whole, download
 from woven_jax.store.fetch import fetch
 

@@ -9,13 +9,13 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from woven_jax.files.cache import cached, is_cached
-from woven_jax.files.video import write_video
+from woven_jax.reports.video import write_video
+from woven_jax.store.cache import cached, is_cached
 
 KEYS = 40
 STUDY = f"""
 import numpy as np
-from woven_jax.files.cache import cached
+from woven_jax.store.cache import cached
 
 print(flush=True)
 noise = lambda key: {{"values": np.random.default_rng(key).normal(size=30_000)}}

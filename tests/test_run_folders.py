@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from woven_jax import gather
-from woven_jax.cli import infer
+from woven_jax.cli.commands import infer
 from woven_jax.errors import InputError
-from woven_jax.files.text import read_text
 from woven_jax.store import code
+from woven_jax.text import read_text
 
 SAMPLES = Path(__file__).parent / "samples" / "format1"
 SWEEP = ["infer", "-m", "seed=0,1", "recording=frames", "scene=scene.yaml", "out=out"]

@@ -8,7 +8,7 @@ import xarray as xr
 
 from woven_jax import gather, load_recording, load_scene
 from woven_jax.errors import InputError
-from woven_jax.files.runs import read_record
+from woven_jax.store.runs import read_record
 
 SAMPLES = Path(__file__).parent / "samples" / "format1"
 

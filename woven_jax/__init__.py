@@ -8,12 +8,12 @@ _HOMES = {
     "simulate": "simulation",
     "infer": "estimation",
     "fitting": "measuring.fitting",
-    "watch": "observers.woven",
-    "match": "observers.triad",
+    "watch": "observers.woven.observer",
+    "match": "matching",
     "predict": "prediction",
-    "gather": "files.sweeps",
-    "load_scene": "files.scene_file",
-    "load_recording": "files.recording",
+    "gather": "store.sweeps",
+    "load_scene": "files.scenes.cloth",
+    "load_recording": "files.recordings.loading",
 }
 __all__ = list(_HOMES)
 

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from woven_jax.errors import InputError
-from woven_jax.files.plain_data import suggestion
-from woven_jax.files.recording import Source
+from woven_jax.files.recordings.loading import Source
 from woven_jax.inference.chains import numbered_chains
 from woven_jax.measuring.fitting import SceneSource, fitting
 from woven_jax.measuring.measurement import Measurement, measure
 from woven_jax.measuring.settings import CalibratedSettings
-from woven_jax.observers.percept import Percept
-from woven_jax.observers.woven import WovenSettings, watch
+from woven_jax.observers.woven.observer import WovenSettings, watch
+from woven_jax.observers.woven.percept import Percept
+from woven_jax.settings.validation import suggestion
 from woven_jax.worlds.fabric_prior import Prior
 
 SETTINGS: dict[str, Any] = {"calibrated": CalibratedSettings, "woven": WovenSettings}

@@ -1,9 +1,11 @@
 """Independent jobs on all cores."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import joblib
+from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from woven_jax.errors import InputError
@@ -47,3 +49,12 @@ def thread_map[Job, Result](
         return list(with_progress(results, label, len(jobs)))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def process_map(
+    work: Callable[[Any], Any], jobs: Sequence[Any], workers: int, label: str | None
+) -> Iterator[Any]:
+    """In processes, not threads: a third of each rigid step holds the interpreter lock."""
+    pool = Parallel(min(workers, max(len(jobs), 1)), return_as="generator")
+    results = pool(delayed(work)(job) for job in jobs)
+    yield from with_progress(results, label, len(jobs))

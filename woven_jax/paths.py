@@ -1,13 +1,9 @@
-"""Where the default settings and the cache live."""
+"""Where the cache and downloads live."""
 
 import os
 from pathlib import Path
 
 import platformdirs
-
-_PACKAGE = Path(__file__).parent
-# A wheel carries `conf` inside the package; a checkout keeps it at the top level.
-CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
 
 def cache_root() -> Path:

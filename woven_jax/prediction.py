@@ -11,18 +11,20 @@ from matplotlib.figure import Figure
 from pydantic import Field
 
 from woven_jax.errors import InputError
-from woven_jax.files.html import figure_uri, table_html
-from woven_jax.files.plain_data import read_yaml, validated
-from woven_jax.files.rigid_report import Picture, picture_figure, write_prediction_report
-from woven_jax.files.rigid_scenes import read_scenes
+from woven_jax.files.scenes.rigid import read_scenes
 from woven_jax.files.tables import write_table
-from woven_jax.observers.physics_engine import Futures, Imagination, check_scene
-from woven_jax.observers.physics_engine_batch import imagine_all, prediction_table
-from woven_jax.observers.physics_engine_settings import Choice, load_noise, load_physics
-from woven_jax.paths import CONF
+from woven_jax.observers.engine.batch import imagine_all, prediction_table
+from woven_jax.observers.engine.observer import Imagination, check_scene
+from woven_jax.observers.engine.settings import Choice, load_noise, load_physics
 from woven_jax.records import Record
+from woven_jax.reports.html import figure_uri, table_html
+from woven_jax.reports.prediction import Picture, picture_figure, write_prediction_report
+from woven_jax.rigid.design import generate_all
 from woven_jax.rigid.scene import Scene
-from woven_jax.studies.rigid.design import generate_all
+from woven_jax.rigid.stepping.futures import Futures
+from woven_jax.settings.conf import CONF
+from woven_jax.settings.validation import validated
+from woven_jax.settings.yaml_files import read_yaml
 
 _COMMAND_ONLY = ("defaults", "trials", "noise_file")
 _ROWS_SHOWN = 20  # in a notebook

@@ -9,28 +9,28 @@ import jax
 import numpy as np
 from pydantic import Field
 
-from woven_jax.cloth.free_box import BoxState
+from woven_jax.cloth.collisions.free_box import BoxState
 from woven_jax.cloth.scene import DIRECTED, MAX_FRAMES, Cloth, Scene
 from woven_jax.cloth.sheet import MAX_SPREAD
 from woven_jax.cloth.stage import GridSize, Solver, Stage, build_stage, grid_for
 from woven_jax.cloth.step import rollout
 from woven_jax.errors import InputError, SimulationError
-from woven_jax.files.depth_recording import Clip
-from woven_jax.files.fabrics import fabric_ranges, geometric_middle
-from woven_jax.files.plain_data import settings, validated
-from woven_jax.files.recording import write_recording
-from woven_jax.files.scene_file import load_scene
-from woven_jax.files.video import video_html, write_video
+from woven_jax.files.recordings.depth.recording import Clip
+from woven_jax.files.recordings.netcdf import write_recording
+from woven_jax.files.scenes.cloth import load_scene
+from woven_jax.files.scenes.fabrics import fabric_ranges, geometric_middle
+from woven_jax.geometry.camera import Side
 from woven_jax.parallel import with_progress
 from woven_jax.records import Record
+from woven_jax.reports.video import video_html, write_video
 from woven_jax.runtime import compiled
-from woven_jax.sensors.camera import Side
-from woven_jax.sensors.film import Vertices, colour_frames, depth_frames
+from woven_jax.sensors.depth import Vertices, depth_frames
+from woven_jax.settings.conf import settings
+from woven_jax.settings.validation import validated
 from woven_jax.worlds.cloth_material import material_of
+from woven_jax.worlds.filming.cloth import colour_frames
 
 MAX_VERTEX_FRAMES = 3 * 10**8
-# The code that determines a simulated clip, for cache keys.
-SOURCES = ("cloth/*.py", "sensors/*.py", "worlds/cloth*.py", "simulation.py", "vectors.py")
 _FRAMES_PER_CALL = 10
 _NOTEBOOK_SIZE = 270
 _rollout = compiled(rollout)

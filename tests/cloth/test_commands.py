@@ -9,7 +9,7 @@ import yaml
 
 from woven_jax import infer, load_scene, simulate
 from woven_jax.errors import InputError
-from woven_jax.paths import CONF
+from woven_jax.settings.conf import CONF
 
 CLIP = ["cloth.grid=14", "frames=48", "resolution=32", "cloth.self_collision=false"]
 OBSERVER = ["inference=woven", "inference.grid=14", "inference.chains=6"]

@@ -8,13 +8,13 @@ from numpyro.infer import Predictive
 from woven_jax import load_scene
 from woven_jax.cloth.scene import Air, Fabric, Series
 from woven_jax.errors import InputError
-from woven_jax.files.depth_recording import Frame
-from woven_jax.measuring.depth_views import depth_view
-from woven_jax.measuring.hand_path import smoothed
+from woven_jax.files.recordings.depth.recording import Frame
+from woven_jax.geometry.camera import Camera
+from woven_jax.measuring.checks.verdicts import verdicts
 from woven_jax.measuring.settings import CalibratedSettings
-from woven_jax.measuring.unknowns import unknowns_of
-from woven_jax.measuring.verdicts import verdicts
-from woven_jax.sensors.camera import Camera
+from woven_jax.measuring.takes.depth_views import depth_view
+from woven_jax.measuring.takes.hand_path import smoothed
+from woven_jax.measuring.takes.unknowns import unknowns_of
 from woven_jax.sensors.depth import render_depth
 from woven_jax.sensors.residuals import DepthSensor, MarkerSensor
 

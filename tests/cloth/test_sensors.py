@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from woven_jax.cloth.free_box import BoxState
-from woven_jax.sensors.camera import strided_pixels
+from woven_jax.cloth.collisions.free_box import BoxState
+from woven_jax.geometry.camera import strided_pixels
+from woven_jax.sensors.depth import depth_frames
 from woven_jax.sensors.depth_field import depth_field
-from woven_jax.sensors.film import colour_frames, depth_frames
+from woven_jax.worlds.filming.cloth import colour_frames
 
 
 @pytest.fixture

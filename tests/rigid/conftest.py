@@ -3,13 +3,13 @@ import sys
 
 import pytest
 
-from woven_jax.observers.physics_engine_settings import load_physics
-from woven_jax.rigid import dynamics
-from woven_jax.rigid.c_engine import CEngine
-from woven_jax.rigid.misperception import perturbed
-from woven_jax.rigid.model import build_model
+from woven_jax.observers.engine.settings import load_physics
+from woven_jax.rigid.building.model import build_model
+from woven_jax.rigid.engines.c_engine import CEngine
 from woven_jax.rigid.scene import Scene
-from woven_jax.rigid.support import leeway
+from woven_jax.rigid.stepping import dynamics
+from woven_jax.rigid.stepping.misperception import perturbed
+from woven_jax.rigid.stepping.support import leeway
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,5 @@
 """Settings that every command takes."""
 
-import importlib
 import os
 import pkgutil
 import sys
@@ -25,10 +24,6 @@ class Common(Record):
 def plain(section: DictConfig) -> Any:
     """A section of the config as dicts and lists."""
     return OmegaConf.to_container(section, resolve=True, throw_on_missing=True)
-
-
-def study_module(config: DictConfig) -> Any:
-    return importlib.import_module(f"woven_jax.cli.study_{config.study.name}")
 
 
 def own_observers(config: DictConfig) -> dict[str, Any]:

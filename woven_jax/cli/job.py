@@ -18,17 +18,19 @@ from woven_jax.cli.failure import short_errors
 from woven_jax.cli.outcome import Outcome
 from woven_jax.cli.paths import named_paths
 from woven_jax.cli.unused import given, refuse_unknown
-from woven_jax.files import runs
-from woven_jax.files.output import CONFIG_NAME
-from woven_jax.files.plain_data import validated
-from woven_jax.files.run_folders import is_whole, listing, run_folder
 from woven_jax.parallel import available_cores
 from woven_jax.paths import data_root
+from woven_jax.settings.validation import validated
+from woven_jax.store import runs
 from woven_jax.store.inputs import Inputs
+from woven_jax.store.output import CONFIG_NAME
+from woven_jax.store.run_folders import is_whole, listing, run_folder
+from woven_jax.text import reporting_reads
 
 # Their results are in the cache or a data folder, of which their own folder says nothing.
 _RESULTS_ELSEWHERE = ("prepare", "download")
 _NOT_RANDOM = ("simulate", "download")
+_OF_EACH_STUDY = ("replicate", "calibrate", *_RESULTS_ELSEWHERE)
 
 
 def run_job(config: DictConfig) -> None:
@@ -62,8 +64,8 @@ def _run(config: DictConfig) -> None:
         _share_cores(config, hydra.launcher)
     with run_folder(out, common.overwrite or bool(earlier), inputs) as staging:
         config.out = str(staging)
-        with inputs.watching():
-            outcome = importlib.import_module(f"woven_jax.cli.{command}").run(config)
+        with reporting_reads(inputs.note_read):
+            outcome = _function(command, config)(config)
         summary, status = Outcome(outcome) if isinstance(outcome, str) else outcome
         facts |= {"status": status, "files": listing(staging)}
         facts |= {"inputs": inputs.digests} if swept else {}
@@ -73,6 +75,13 @@ def _run(config: DictConfig) -> None:
     print(f"{summary.replace(str(staging), str(out))}\nResults are in {out}")
     if status and not swept:
         sys.exit(status)
+
+
+def _function(command: str, config: DictConfig) -> Any:
+    if command in _OF_EACH_STUDY:
+        module = importlib.import_module(f"woven_jax.cli.studies.{config.study.name}")
+        return getattr(module, command)
+    return importlib.import_module(f"woven_jax.cli.commands.{command}").run
 
 
 def _runs_own_code(settings: runs.Record) -> bool:

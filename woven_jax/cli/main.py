@@ -4,7 +4,6 @@ import os
 import sys
 
 from woven_jax.cli.failure import fail, short_errors
-from woven_jax.paths import CONF
 
 COMMANDS = {
     "simulate": "Simulate a cloth; write a depth recording and a video",
@@ -40,6 +39,7 @@ def main() -> None:
 
     from woven_jax.cli.job import run_job
     from woven_jax.cli.paths import with_quoted_paths
+    from woven_jax.settings.conf import CONF
 
     sys.argv[1:] = with_quoted_paths(sys.argv[1:])
     # Hydra then raises its errors, and they are shortened here.

@@ -13,10 +13,9 @@ from omegaconf import DictConfig
 
 from woven_jax.cli.failure import fail
 from woven_jax.errors import InputError
-from woven_jax.files import runs
-from woven_jax.files.run_folders import not_ours, remove_run
-from woven_jax.store import code
+from woven_jax.store import code, runs
 from woven_jax.store.inputs import Inputs
+from woven_jax.store.run_folders import not_ours, remove_run
 
 MAX_JOBS = 10_000
 _HYDRAS_RECORD = "multirun.yaml"

@@ -6,8 +6,9 @@ from typing import Any
 from hydra.core.hydra_config import HydraConfig
 
 from woven_jax.errors import InputError
-from woven_jax.files.plain_data import read_yaml, suggestion
-from woven_jax.paths import CONF
+from woven_jax.settings.conf import CONF
+from woven_jax.settings.validation import suggestion
+from woven_jax.settings.yaml_files import read_yaml
 
 
 def given() -> list[str]:

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
+from woven_jax.geometry.camera import Camera
 from woven_jax.records import Record
-from woven_jax.sensors.camera import Camera
 
 MAX_FRAMES = 20_000
 MAX_PROPS = 16

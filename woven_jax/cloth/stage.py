@@ -13,14 +13,14 @@ from pydantic import BeforeValidator
 from scipy.spatial.transform import Rotation
 
 from woven_jax.cloth.air import AirLaw, air_law
-from woven_jax.cloth.free_box import Box, BoxState
+from woven_jax.cloth.collisions.free_box import Box, BoxState
+from woven_jax.cloth.collisions.spans import SpannedProps, spanned_props
 from woven_jax.cloth.grid import Grid
 from woven_jax.cloth.pins import edge_hinges, hold_of, tie_projection
 from woven_jax.cloth.scene import ZERO, FreeBox, Motion, Prop, Scene
 from woven_jax.cloth.sheet import Sheet, build_sheet
-from woven_jax.cloth.solids import Solid
-from woven_jax.cloth.spans import SpannedProps, spanned_props
 from woven_jax.cloth.springs import Positions
+from woven_jax.geometry.solids import Solid
 from woven_jax.vectors import Scalar
 
 MAX_GRID = 512

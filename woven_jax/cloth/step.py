@@ -15,17 +15,18 @@ import numpy as np
 from jax.ad_checkpoint import checkpoint_name
 from jaxtyping import Array, Float, Int
 
-from woven_jax.cloth import free_box
 from woven_jax.cloth.air import RealLaw, air_change, turning_change, with_added_mass
-from woven_jax.cloth.contact import (
+from woven_jax.cloth.collisions import free_box
+from woven_jax.cloth.collisions.contact import (
     Planes,
     Tether,
     contact_response,
     frictionless_response,
     nearest_planes,
 )
+from woven_jax.cloth.collisions.self_collision import separate_layers
+from woven_jax.cloth.collisions.spans import Response, Spans, after_contact, blunted, nearest_spans
 from woven_jax.cloth.elasticity import Elasticity, elastic_forces, elasticity
-from woven_jax.cloth.self_collision import separate_layers
 from woven_jax.cloth.sheet import (
     Material,
     by_direction,
@@ -34,10 +35,9 @@ from woven_jax.cloth.sheet import (
     peak_strain,
     viscous_change,
 )
-from woven_jax.cloth.solids import Solid, appended
-from woven_jax.cloth.spans import Response, Spans, after_contact, blunted, nearest_spans
 from woven_jax.cloth.springs import Points, Positions
 from woven_jax.cloth.stage import ClothState, Drive, Stage
+from woven_jax.geometry.solids import Solid, appended
 from woven_jax.vectors import Scalar, Scalars, Vectors, norm, stored, with_gradient_to
 
 # Positions lead by this share of each velocity change, which damps vibration at the grid's scale.

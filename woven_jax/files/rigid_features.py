@@ -11,10 +11,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from woven_jax.errors import InputError
-from woven_jax.files.output import atomic
-from woven_jax.files.physion import SCENARIOS
-from woven_jax.files.plain_data import suggestion
-from woven_jax.files.rigid_formats import FORMAT_VERSION, check_version
+from woven_jax.files.physion.trials import SCENARIOS
+from woven_jax.settings.validation import suggestion
+from woven_jax.store.output import atomic
+from woven_jax.store.versions import FORMAT_VERSION, check_version
 
 MAX_FEATURE_BYTES = 8 * 2**30
 _WITHOUT = {f"features_without_{scenario}": scenario for scenario in SCENARIOS}

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from woven_jax.errors import InputError
-from woven_jax.files.output import atomic
-from woven_jax.files.text import read_text
+from woven_jax.store.output import atomic
+from woven_jax.text import read_text
 
 MAX_TABLE_BYTES = 256 * 2**20
 _SEPARATORS = ",;\t|"

@@ -14,19 +14,19 @@ from numpyro import handlers
 from woven_jax.cloth.scene import Scene
 from woven_jax.cloth.step import differentiable
 from woven_jax.errors import InputError
-from woven_jax.files.fabrics import Ranges
-from woven_jax.files.recording import Source
-from woven_jax.files.recordings.shown import show
+from woven_jax.files.recordings.loading import Source
+from woven_jax.files.recordings.observations import show
+from woven_jax.files.scenes.fabrics import Ranges
 from woven_jax.inference.fixed import Problem
 from woven_jax.inference.program import unrolled
-from woven_jax.measuring.hand_path import without_jitter
-from woven_jax.measuring.least_squares import Residuals, Simulated
+from woven_jax.measuring.fit.least_squares import Residuals, Simulated
+from woven_jax.measuring.fit.resolution import coarse
+from woven_jax.measuring.fit.search import best_draws, find_mode
 from woven_jax.measuring.model import Model
-from woven_jax.measuring.resolution import coarse
-from woven_jax.measuring.search import best_draws, find_mode
 from woven_jax.measuring.settings import CalibratedSettings
-from woven_jax.measuring.unknowns import unknowns_of
-from woven_jax.measuring.views import Views, choose_views
+from woven_jax.measuring.takes.hand_path import without_jitter
+from woven_jax.measuring.takes.unknowns import unknowns_of
+from woven_jax.measuring.takes.views import Views, choose_views
 from woven_jax.runtime import compiled
 from woven_jax.sensors.residuals import DepthSensor, ImageShape
 from woven_jax.worlds.fabric_prior import Prior

@@ -13,21 +13,21 @@ from numpyro.diagnostics import gelman_rubin
 from tqdm import tqdm
 
 from woven_jax.cloth.scene import Scene
-from woven_jax.files.html import table_html
-from woven_jax.files.output import save_tree
 from woven_jax.inference.arviz_output import MIN_ESS_FOR_INTERVAL, tempered_tree
 from woven_jax.inference.tempered import Run
-from woven_jax.measuring.agreement import Agreement, agreements
-from woven_jax.measuring.approximation import approximate
-from woven_jax.measuring.causes import causes
+from woven_jax.measuring.checks.agreement import Agreement, agreements
+from woven_jax.measuring.checks.causes import causes
+from woven_jax.measuring.checks.verdicts import verdicts
+from woven_jax.measuring.fit.approximation import approximate
+from woven_jax.measuring.fit.sampling import multiplied, sample
+from woven_jax.measuring.fit.search import find_mode
 from woven_jax.measuring.fitting import Fitting, replay
 from woven_jax.measuring.model import Model
 from woven_jax.measuring.quantities import set_up_draws, unit_of, with_derived
-from woven_jax.measuring.sampling import multiplied, sample
-from woven_jax.measuring.search import find_mode
-from woven_jax.measuring.verdicts import verdicts
 from woven_jax.reports.fit import Fit
+from woven_jax.reports.html import table_html
 from woven_jax.reports.measurement import write_measurement_report
+from woven_jax.store.output import save_tree
 
 # Pooling the runs allows for their disagreement, up to this much.
 MAX_R_HAT = 1.3

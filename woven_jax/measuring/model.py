@@ -14,14 +14,14 @@ from numpyro import handlers
 
 from woven_jax.cloth.scene import Scene
 from woven_jax.errors import InputError
-from woven_jax.files.fabrics import undirected
+from woven_jax.files.scenes.fabrics import undirected
 from woven_jax.inference.fixed import Builder, InitOnly, Latents, Position, Problem, Sites
 from woven_jax.inference.gaussian import Gaussian
 from woven_jax.inference.tempered import temper
-from woven_jax.measuring.set_up import Resolution, build_take
 from woven_jax.measuring.settings import CalibratedSettings
-from woven_jax.measuring.unknowns import Unknowns
-from woven_jax.measuring.views import Views
+from woven_jax.measuring.takes.set_up import Resolution, build_take
+from woven_jax.measuring.takes.unknowns import Unknowns
+from woven_jax.measuring.takes.views import Views
 from woven_jax.runtime import compiled
 from woven_jax.worlds.fabric_prior import Prior
 from woven_jax.worlds.fixed_cloth import FixedWorld, fixed_program

@@ -6,8 +6,8 @@ from pydantic import Field, model_validator
 
 from woven_jax.cloth.scene import Quantity
 from woven_jax.cloth.stage import GridSize
-from woven_jax.files.plain_data import settings
 from woven_jax.records import Record
+from woven_jax.settings.conf import settings
 
 _QUANTITIES = Literal[
     "stiffness",

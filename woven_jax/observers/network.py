@@ -12,13 +12,12 @@ from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 from pydantic import Field
 
 from woven_jax.errors import SimulationError
-from woven_jax.files.cache import cached, source_digest
-from woven_jax.observers.from_video import Training, clips_of
-from woven_jax.observers.slow_fusion import Clips, SlowFusion
+from woven_jax.observers.rivals.cloth.interface import Training, clips_of
+from woven_jax.observers.rivals.cloth.slow_fusion import Clips, SlowFusion
 from woven_jax.records import Record
 from woven_jax.runtime import compiled
+from woven_jax.store.cache import cached, source_digest
 
-_CODE = ("observers/network.py", "observers/slow_fusion.py", "observers/from_video.py")
 # Shards that are in memory together, and whose clips are shuffled together.
 _SHARDS_AT_ONCE = 16
 _ADAM = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
@@ -72,7 +71,13 @@ def train(training: Training, settings: NetworkSettings, seed: int) -> Iterator[
         return {**leaves, "losses": [np.mean(losses), np.mean(errors)]}
 
     for epoch in range(settings.epochs):
-        key = [training.key, settings.model_dump(), seed, epoch, source_digest(*_CODE)]
+        key = [
+            training.key,
+            settings.model_dump(),
+            seed,
+            epoch,
+            source_digest("observers/network.py"),
+        ]
         stored = cached("networks", key, partial(run, state, epoch))
         state = structure.unflatten(stored[str(index)] for index in range(structure.num_leaves))
         yield Epoch(state[0], stored["losses"][0], stored["losses"][1], key)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from jaxtyping import Float
 from numpy import ndarray
 
-from woven_jax.rigid.clip import Clip
+from woven_jax.worlds.filming.rigid import Clip
 
 
 class Example(NamedTuple):

@@ -18,12 +18,12 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from woven_jax.errors import InputError
-from woven_jax.files.cache import cached, source_digest
-from woven_jax.files.plain_data import settings
 from woven_jax.observers.rigid_interface import Judgement, Training
 from woven_jax.records import Record
 from woven_jax.rigid import zone
-from woven_jax.rigid.clip import Clip
+from woven_jax.settings.conf import settings
+from woven_jax.store.cache import cached, source_digest
+from woven_jax.worlds.filming.rigid import Clip
 
 Table = Float[np.ndarray, "trial feature"]
 Features = Callable[[Training, Sequence[Clip]], ArrayLike]

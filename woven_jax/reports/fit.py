@@ -7,10 +7,10 @@ import numpy as np
 from jaxtyping import Float
 from matplotlib.figure import Figure
 
-from woven_jax.files.cloth_report import BLUE, RED, side_by_side
-from woven_jax.files.html import figure_uri
-from woven_jax.sensors.camera import Camera
-from woven_jax.sensors.film import depth_frames
+from woven_jax.geometry.camera import Camera
+from woven_jax.reports.html import figure_uri
+from woven_jax.reports.percept import BLUE, RED, side_by_side
+from woven_jax.sensors.depth import depth_frames
 from woven_jax.sensors.residuals import Sensor
 
 _MARKERS_DRAWN, _FRAMES_DRAWN, _THREADS_DRAWN, _VIEWS_PER_SECOND = 6, 8, 7, 10

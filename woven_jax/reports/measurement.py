@@ -11,9 +11,9 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from woven_jax.files.cloth_report import BLUE, RED
-from woven_jax.files.html import figure_uri, write_report
 from woven_jax.reports.fit import Fit, pictures_of
+from woven_jax.reports.html import figure_uri, write_report
+from woven_jax.reports.percept import BLUE, RED
 
 _COLUMNS = 3
 

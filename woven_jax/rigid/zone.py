@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 from jaxtyping import Float, Int
 
+from woven_jax.rigid.building.model import object_outlines
 from woven_jax.rigid.camera import onto_level, project
-from woven_jax.rigid.model import object_outlines
 from woven_jax.rigid.scene import Object, Scene
 
 Points = Float[np.ndarray, "point 2"]

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, UInt8
 
-from woven_jax.cloth.solids import Solid, surface
+from woven_jax.geometry.solids import Solid, surface
 from woven_jax.sensors.depth import PAYLOAD_BITS, Mesh, Projection, rasterise
 from woven_jax.vectors import Vectors, cross, dot, norm, stored, transform, unit
 

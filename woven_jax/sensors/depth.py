@@ -1,15 +1,20 @@
 """A z-buffer for a grid of quads."""
 
+from collections.abc import Iterator
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from woven_jax.geometry.camera import Camera
+from woven_jax.runtime import compiled
 from woven_jax.vectors import stored, transform
 
 Projection = Float[Array, "3 4"]
 Mesh = Float[Array, "3 row col"]
 Image = Float[Array, "y x"]
+Vertices = Float[np.ndarray, "frame row col 3"]
 
 NEAR = 0.01  # m; quads with a corner nearer than this are not drawn
 PAYLOAD_BITS = 9
@@ -106,3 +111,12 @@ def _barycentric_map(us: list[Array], vs: list[Array], half: tuple[int, int, int
     (u1, v1), (u2, v2) = ((us[end] - us[origin], vs[end] - vs[origin]) for end in ends)
     inverse = stored(1 / (u1 * v2 - u2 * v1))
     return [v2 * inverse, -u2 * inverse, -v1 * inverse, u1 * inverse]
+
+
+def depth_frames(vertices: Vertices, camera: Camera) -> Iterator[Float[np.ndarray, "y x"]]:
+    projection = jnp.asarray(camera.projection)
+    for mesh in vertices:
+        yield np.asarray(_depth(np.moveaxis(mesh, -1, 0), projection, shape=camera.shape))
+
+
+_depth = compiled(render_depth, "shape")

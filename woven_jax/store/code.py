@@ -7,7 +7,7 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-from woven_jax.paths import CONF
+from woven_jax.settings.conf import CONF
 
 PACKAGE = Path(__file__).parent.parent
 # Those that can change a number in a result.
@@ -32,7 +32,7 @@ _LIBRARIES = (
     "xarray",
 )
 # These only read, write or draw. What they read enters a key as data.
-_NOT_COMPUTING = ("errors.py", "files", "parallel.py", "paths.py", "reports", "store")
+_NOT_COMPUTING = ("errors", "files", "parallel", "paths", "reports", "settings", "store", "text")
 
 
 def library_versions() -> dict[str, str]:
@@ -89,6 +89,5 @@ def _imported(file: Path) -> list[Path]:
         elif isinstance(node, ast.ImportFrom):
             names += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
     own = [name.split(".")[1:] for name in names if name.startswith(f"{PACKAGE.name}.")]
-    paths = (Path(*parts).with_suffix(".py") for parts in own)
-    computing = (PACKAGE / path for path in paths if path.parts[0] not in _NOT_COMPUTING)
-    return [path for path in computing if path.is_file()]
+    computing = (PACKAGE.joinpath(*parts) for parts in own if parts[0] not in _NOT_COMPUTING)
+    return [path for stem in computing if (path := stem.with_suffix(".py")).is_file()]

@@ -4,13 +4,11 @@ import glob
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from woven_jax.paths import CONF
+from woven_jax.settings.conf import CONF
 
 _SWEEP_RECORDS = ("sweep.yaml", "multirun.yaml")
-_WATCHING: list["Inputs"] = []
 
 
 class Inputs:
@@ -39,14 +37,11 @@ class Inputs:
         found -= {self.out, *self.out.parents}
         return [file for file in files if found & {file.resolve(), *file.resolve().parents}]
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        """Add the files that the inputs name, such as a scene's tables, as they are read."""
-        _WATCHING.append(self)
-        try:
-            yield
-        finally:
-            _WATCHING.remove(self)
+    def note_read(self, path: Path) -> None:
+        """Add a file that the inputs name, such as a scene's table."""
+        temporary = any(part.startswith(".unfinished-") for part in path.parts)
+        if not temporary and not path.is_relative_to(CONF):
+            self.add(str(path))
 
     def _files(self, path: Path) -> Iterator[Path]:
         if not path.is_dir():
@@ -58,13 +53,6 @@ class Inputs:
             # A link may lead back up the tree.
             if not (of_sweep or one.resolve() == self.out or folder.is_relative_to(one.resolve())):
                 yield from self._files(one)
-
-
-def note_read(path: Path) -> None:
-    temporary = any(part.startswith(".unfinished-") for part in path.parts)
-    if not temporary and not path.is_relative_to(CONF):
-        for inputs in _WATCHING:
-            inputs.add(str(path))
 
 
 def file_digest(path: Path) -> str | None:

@@ -9,11 +9,11 @@ from pydantic import Field
 
 from woven_jax.inference.program import Program
 from woven_jax.records import Record
-from woven_jax.rigid import dynamics
-from woven_jax.rigid.dynamics import Deflection
-from woven_jax.rigid.engine import Array, Engine, State
-from woven_jax.rigid.misperception import Perturbation, perturbed
-from woven_jax.rigid.support import leeway
+from woven_jax.rigid.engines.engine import Array, Engine, State
+from woven_jax.rigid.stepping import dynamics
+from woven_jax.rigid.stepping.dynamics import Deflection
+from woven_jax.rigid.stepping.misperception import Perturbation, perturbed
+from woven_jax.rigid.stepping.support import leeway
 from woven_jax.worlds.von_mises_fisher import VonMisesFisher
 
 # Above this limit NumPyro's von Mises sampler runs out of float32 digits.

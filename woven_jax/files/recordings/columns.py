@@ -19,7 +19,7 @@ from woven_jax.files.tables import (
     text_table,
     to_numbers,
 )
-from woven_jax.files.text import read_text
+from woven_jax.text import read_text
 
 METRES = {
     "m": 1.0, "meters": 1.0, "metres": 1.0, "cm": 0.01, "centimeters": 0.01, "centimetres": 0.01,

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from woven_jax.studies.cloth.analysis import cell_agreement
 from woven_jax.studies.cloth.choices import choose
 from woven_jax.studies.cloth.design import CELL, trial_lists, with_cells
 from woven_jax.studies.cloth.people import People
 from woven_jax.studies.cloth.settings import Calibration, Study
+from woven_jax.studies.cloth.statistics.analysis import cell_agreement
 from woven_jax.studies.cloth.stimuli import watch_stimuli
 
 ACCURACY_FILE = "accuracy.csv"

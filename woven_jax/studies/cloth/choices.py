@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
-from woven_jax.files.cache import cached
 from woven_jax.inference.chains import derived_seed
-from woven_jax.observers.matching import MATERIAL, QUERIED, Matcher, Scores, Viewings
+from woven_jax.observers.woven.matching import MATERIAL, QUERIED, Matcher, Scores, Viewings
 from woven_jax.parallel import thread_map
-from woven_jax.studies.cloth.analysis import CHAINS
+from woven_jax.store.cache import cached
 from woven_jax.studies.cloth.design import ROLES, STIMULI
 from woven_jax.studies.cloth.settings import Study
+from woven_jax.studies.cloth.statistics.analysis import CHAINS
 from woven_jax.studies.cloth.stimuli import Stimulus
 
 Rule = Callable[[str, Viewings, Viewings], Scores]

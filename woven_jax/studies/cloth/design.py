@@ -6,7 +6,7 @@ from itertools import permutations, product
 import numpy as np
 import pandas as pd
 
-from woven_jax.files.scene_file import PAPER_SCENES
+from woven_jax.files.scenes.cloth import PAPER_SCENES
 
 LEVELS = {"stiffness": (0.0078125, 0.03125, 0.125, 0.5, 2.0), "inverse_mass": (0.25, 0.5, 1.0, 2.0)}
 # For each task, the queried property and the other one.

@@ -3,11 +3,11 @@
 from functools import partial
 
 from woven_jax.parallel import share_of, thread_map
-from woven_jax.studies.cloth import rivals
 from woven_jax.studies.cloth.design import STIMULI
+from woven_jax.studies.cloth.rivals.estimates import estimates as rivals
+from woven_jax.studies.cloth.rivals.training_set import TrainingSet
 from woven_jax.studies.cloth.settings import Study
 from woven_jax.studies.cloth.stimuli import Stimulus, chains_on
-from woven_jax.studies.cloth.training_set import TrainingSet
 
 
 def prepare(

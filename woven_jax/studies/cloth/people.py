@@ -10,12 +10,11 @@ from typing import Any
 import pandas as pd
 
 from woven_jax.errors import InputError
-from woven_jax.files.scene_file import PAPER_SCENES
+from woven_jax.files.scenes.cloth import PAPER_SCENES
 from woven_jax.files.tables import read_table
 from woven_jax.paths import data_root
 from woven_jax.store import downloads
 from woven_jax.store.downloads import Remote, check_whole
-from woven_jax.studies.cloth.analysis import Choices
 from woven_jax.studies.cloth.design import (
     CELL,
     ROLES,
@@ -25,6 +24,7 @@ from woven_jax.studies.cloth.design import (
     stimulus_name,
     with_cells,
 )
+from woven_jax.studies.cloth.statistics.analysis import Choices
 
 FOLDER = "bi2025"
 TRIAL_FILES = {"stiffness": "parsed_questions_stiff.csv", "mass": "parsed_questions_mass.csv"}

@@ -8,25 +8,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from woven_jax.files.html import figure_uri, table_html, write_report
-from woven_jax.files.output import atomic
 from woven_jax.files.tables import write_table
-from woven_jax.observers.from_video import Observer
-from woven_jax.observers.matching import MATERIAL, Matcher, Viewings
-from woven_jax.studies.cloth import figures
-from woven_jax.studies.cloth.analysis import Choices, cell_agreement, ellipse_angle, tilt_difference
+from woven_jax.observers.rivals.cloth.interface import Observer
+from woven_jax.observers.woven.matching import Matcher
+from woven_jax.reports.html import figure_uri, table_html, write_report
+from woven_jax.reports.studies import cloth as figures
+from woven_jax.reports.studies.cloth_labels import HUMAN, PUBLISHED, WOVEN
+from woven_jax.store.output import atomic
 from woven_jax.studies.cloth.choices import choose, choose_nearer, predictive_chains
-from woven_jax.studies.cloth.comparison import HUMAN, PUBLISHED, SAME_TRIALS, SLOW, WOVEN, compare
-from woven_jax.studies.cloth.design import ROLES, STIMULI, TASKS, trial_lists, with_cells
-from woven_jax.studies.cloth.learning import by_epoch, chosen_epochs, control_table
+from woven_jax.studies.cloth.design import ROLES, TASKS, trial_lists, with_cells
 from woven_jax.studies.cloth.people import People, load_people
-from woven_jax.studies.cloth.resampling import axis_limits
-from woven_jax.studies.cloth.rivals import DNN, check_observers, own_estimates, train_rivals
+from woven_jax.studies.cloth.rivals.estimates import (
+    DNN,
+    check_observers,
+    own_estimates,
+    train_rivals,
+)
+from woven_jax.studies.cloth.rivals.learning import by_epoch, chosen_epochs, control_table
 from woven_jax.studies.cloth.settings import Study, study_settings
+from woven_jax.studies.cloth.statistics.analysis import (
+    Choices,
+)
+from woven_jax.studies.cloth.statistics.comparison import SAME_TRIALS, SLOW, compare
+from woven_jax.studies.cloth.statistics.recovery import (
+    estimate_table,
+    example_trial,
+    mixture_sensitivity,
+    recovery,
+    wind_ellipses,
+)
 from woven_jax.studies.cloth.stimuli import snapshots, watch_stimuli
-from woven_jax.studies.intervals import chance_r
 
-_EXAMPLE_TRIAD = ("wind_1.0_2.0", "rotate_0.5_2.0", "drape_1.0_0.03125")
 _TAKEN = (
     HUMAN,
     WOVEN,
@@ -120,16 +132,16 @@ def run_study(
         ignore_index=True,
     )
     tables = _comparisons(choices, study, people) | training_tables
-    estimates = _estimates(matcher, rivals)
+    estimates = estimate_table(matcher, rivals)
     tables |= {
         "choices": choices[
             ["task", "observer", *ROLES, "correct", "participant", "trial", "iteration"]
         ],
         "estimates": estimates,
-        "recovery": _recovery(estimates),
-        "wind_ellipses": _wind_ellipses(estimates, study),
-        "mixture_sensitivity": _mixture_sensitivity(matcher, trials, study, people),
-        "example_trial": _example_trial(matcher, study),
+        "recovery": recovery(estimates),
+        "wind_ellipses": wind_ellipses(estimates, study),
+        "mixture_sensitivity": mixture_sensitivity(matcher, trials, study, people),
+        "example_trial": example_trial(matcher, study),
     }
     return Replication(study, tables, snapshots(study, workers), _notes(people))
 
@@ -183,72 +195,6 @@ def _woven_choices(
         answers[SAME_TRIALS] = answers[WOVEN].query("iteration == 0").merge(lists)
     parts = (rows.assign(observer=name) for name, rows in answers.items())
     return pd.concat(parts, ignore_index=True)
-
-
-def _estimates(matcher: Matcher, rivals: Mapping[str, np.ndarray]) -> pd.DataFrame:
-    """A row for each of Woven's chains, and each instance of a rival, on each stimulus."""
-    observers = {WOVEN: {name: draws.mean(-1) for name, draws in matcher.draws.items()}}
-    for observer, values in rivals.items():
-        observers[observer] = dict(zip(MATERIAL, np.moveaxis(values, -1, 0), strict=True))
-    parts = []
-    for observer, means in observers.items():
-        count = means["stiffness"].shape[1]
-        parts.append(
-            STIMULI.loc[STIMULI.index.repeat(count)]
-            .reset_index()
-            .assign(observer=observer, instance=np.tile(np.arange(count), len(STIMULI)))
-            .assign(**{f"{name}_estimate": values.ravel() for name, values in means.items()})
-        )
-    table = pd.concat(parts, ignore_index=True)
-    return table.assign(wind_estimate=table["wind_estimate"].where(table["scene"] == "wind"))
-
-
-def _recovery(estimates: pd.DataFrame) -> pd.DataFrame:
-    rows = []
-    for observer, single in estimates.groupby("observer", sort=False):
-        pooled = single.groupby("stimulus").mean(numeric_only=True)
-        for name in MATERIAL:
-            r = (table[name].corr(table[f"{name}_estimate"]) for table in (pooled, single))
-            rows.append((observer, name, *r, chance_r(len(STIMULI))))
-    return pd.DataFrame(rows, columns=["observer", "property", "r_pooled", "r_single", "r_chance"])
-
-
-def _wind_ellipses(estimates: pd.DataFrame, study: Study) -> pd.DataFrame:
-    windy = estimates.dropna(subset="wind_estimate")
-    angles, rows = [], []
-    for name in MATERIAL:
-        pairs = np.column_stack([windy[f"{name}_estimate"] - windy[name], windy["wind_estimate"]])
-        by_clip = pairs.reshape(-1, study.inference.chains, 2)
-        angles.append(angle := ellipse_angle(by_clip, study.design.resamples, study.seed))
-        r = np.corrcoef(pairs.T)[0, 1]
-        rows.append((name, angle.value, *axis_limits(angle), r, chance_r(len(pairs))))
-    columns = ["property", "angle", "angle_low", "angle_high", "r_with_wind", "r_chance"]
-    return pd.DataFrame(rows, columns=columns).assign(tilt_p=tilt_difference(*angles).p_value())
-
-
-def _mixture_sensitivity(
-    matcher: Matcher, trials: pd.DataFrame, study: Study, people: People
-) -> pd.DataFrame:
-    rows = []
-    for mixture in study.design.mixtures:
-        varied = matcher._replace(matching=study.matching.model_copy(update={"mixture": mixture}))
-        for task, answers in choose(varied.overlap, trials, study, study.design.iterations).groupby(
-            "task", sort=False
-        ):
-            choices = Choices(answers)
-            row = {"task": task, "mixture": mixture, "accuracy": choices.overall()[0]}
-            rows.append(row | cell_agreement(choices.cells(), people.human_cells(str(task))))
-    return pd.DataFrame(rows)
-
-
-def _example_trial(matcher: Matcher, study: Study) -> pd.DataFrame:
-    chains = np.arange(study.inference.chains)
-    views = [
-        Viewings(np.full_like(chains, STIMULI.index.get_loc(name)), chains)
-        for name in _EXAMPLE_TRIAD
-    ]
-    scores = [np.nan, *(matcher.overlap("stiffness", views[0], test).mean() for test in views[1:])]
-    return pd.DataFrame({"role": ROLES, "stimulus": _EXAMPLE_TRIAD, "score": scores})
 
 
 def _notes(people: People) -> list[str]:

@@ -8,14 +8,15 @@ from pydantic import Field
 from woven_jax.cloth.scene import MAX_FRAMES
 from woven_jax.cloth.stage import GridSize
 from woven_jax.errors import InputError
-from woven_jax.files.plain_data import read_yaml, settings, suggestion, validated
-from woven_jax.observers.matching import MatchingSettings
 from woven_jax.observers.network import NetworkSettings
-from woven_jax.observers.woven import WovenSettings
-from woven_jax.paths import CONF
+from woven_jax.observers.woven.matching import MatchingSettings
+from woven_jax.observers.woven.observer import WovenSettings
 from woven_jax.records import Record
+from woven_jax.settings.conf import CONF, settings
+from woven_jax.settings.validation import suggestion, validated
+from woven_jax.settings.yaml_files import read_yaml
 from woven_jax.simulation import ClothSettings
-from woven_jax.studies.cloth.jitter import Jitter, Rejection
+from woven_jax.studies.cloth.rivals.jitter import Jitter, Rejection
 
 SECTIONS = ("inference", "matching", "cloth", "study", "rivals")
 

@@ -11,31 +11,25 @@ import jax
 import numpy as np
 
 from woven_jax.cloth.scene import Scene
-from woven_jax.files.cache import cached, cached_each, is_cached, source_digest
-from woven_jax.files.depth_recording import Clip
-from woven_jax.files.scene_file import PAPER_SCENES, load_scene
+from woven_jax.files.recordings.depth.recording import Clip
+from woven_jax.files.scenes.cloth import PAPER_SCENES, load_scene
 from woven_jax.files.tables import write_table
 from woven_jax.inference.chains import derived_seed, numbered_chains
 from woven_jax.inference.predictive import Draws
-from woven_jax.observers.from_video import Frames
-from woven_jax.observers.matching import Matcher, final_draws, stacked
-from woven_jax.observers.slow_fusion import IMAGE_SIZE
-from woven_jax.observers.woven import Watching, watch
+from woven_jax.observers.rivals.cloth.interface import Frames
+from woven_jax.observers.rivals.cloth.slow_fusion import IMAGE_SIZE
+from woven_jax.observers.woven.matching import Matcher, final_draws, stacked
+from woven_jax.observers.woven.observer import Watching, watch
 from woven_jax.parallel import thread_map
-from woven_jax.simulation import SOURCES, Simulation, simulate
+from woven_jax.simulation import Simulation, simulate
+from woven_jax.store.cache import cached, cached_each, is_cached, source_digest
 from woven_jax.studies.cloth.design import LEVELS, STIMULI, stimulus_name, trial_lists
+from woven_jax.studies.cloth.rivals.training_set import COLOUR_CODE, smooth_colour
 from woven_jax.studies.cloth.settings import Study
-from woven_jax.studies.cloth.training_set import COLOUR_CODE, smooth_colour
 
 _SNAPSHOT_TIMES, _SNAPSHOT_SIZE = (0.15, 0.33, 0.6, 0.9), 180
 # Each thread keeps its last simulation, which serves for colour and then for depth.
 _LATEST = threading.local()
-_OBSERVER_CODE = (
-    "inference/*.py",
-    "observers/woven.py",
-    "observers/viewing.py",
-    "observers/matching.py",
-)
 
 
 @dataclass(frozen=True)
@@ -63,7 +57,7 @@ class Stimulus:
             self.scene.model_dump(),
             self.cloth,
             self.shape,
-            source_digest(*SOURCES),
+            source_digest("simulation.py"),
             jax.__version__,
         ]
 
@@ -71,7 +65,7 @@ class Stimulus:
     def viewing_key(self) -> list[Any]:
         """All that determines a chain on this clip, apart from its number."""
         inference = self.study.inference.model_dump(exclude={"chains", "memory_mb"})
-        return [self.key, inference, self.study.seed, source_digest(*_OBSERVER_CODE)]
+        return [self.key, inference, self.study.seed, source_digest("observers/woven")]
 
     @property
     def colour_key(self) -> list[Any]:

@@ -11,7 +11,7 @@ from scipy.stats import qmc
 
 from woven_jax.errors import InputError
 from woven_jax.files.tables import write_table
-from woven_jax.observers.physics_engine_settings import load_noise, write_noise
+from woven_jax.observers.engine.settings import load_noise, write_noise
 from woven_jax.parallel import with_progress
 from woven_jax.studies.rigid.plan import Plan, make_plan
 from woven_jax.studies.rigid.runs import p_contact, run_trials

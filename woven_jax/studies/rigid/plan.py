@@ -7,14 +7,14 @@ from typing import Any, Literal, Self
 from pydantic import Field, PositiveFloat, model_validator
 
 from woven_jax.errors import InputError
-from woven_jax.files.plain_data import settings
-from woven_jax.observers.physics_engine import Imagination
-from woven_jax.observers.physics_engine_settings import load_noise, load_physics
-from woven_jax.observers.rigid_dynamics import DynamicsSettings
-from woven_jax.observers.rigid_features import SCENE_FEATURES
+from woven_jax.observers.engine.observer import Imagination
+from woven_jax.observers.engine.settings import load_noise, load_physics
 from woven_jax.observers.rigid_readout import ReadoutSettings
+from woven_jax.observers.rivals.rigid.dynamics import DynamicsSettings
+from woven_jax.observers.rivals.rigid.features import SCENE_FEATURES
 from woven_jax.records import Record
 from woven_jax.rigid.physics import Physics
+from woven_jax.settings.conf import settings
 from woven_jax.worlds.rigid import Noise, Onset
 
 

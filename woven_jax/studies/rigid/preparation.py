@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from woven_jax.observers.physics_engine_settings import load_noise
+from woven_jax.observers.engine.settings import load_noise
 from woven_jax.parallel import share_of
 from woven_jax.studies.rigid.calibration import fit_regimes, starting_runs
 from woven_jax.studies.rigid.plan import make_plan

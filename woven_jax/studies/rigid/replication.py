@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from woven_jax.observers.physics_engine import Futures
-from woven_jax.observers.physics_engine_settings import load_noise
+from woven_jax.observers.engine.settings import load_noise
 from woven_jax.observers.rigid_interface import Example, Observer
+from woven_jax.reports.studies.rigid_labels import ALL_BUT_ONE
+from woven_jax.rigid.stepping.futures import Futures
 from woven_jax.studies.rigid.calibration import Calibration, fit_regimes
-from woven_jax.studies.rigid.observer_names import ALL_BUT_ONE
 from woven_jax.studies.rigid.plan import Plan, make_plan
-from woven_jax.studies.rigid.published import published_scores
 from woven_jax.studies.rigid.results import Replication
 from woven_jax.studies.rigid.rivals import Judgements, gather_rivals, judge_all
 from woven_jax.studies.rigid.runs import p_contact, run_trials
+from woven_jax.studies.rigid.statistics.published import published_scores
+from woven_jax.studies.rigid.statistics.summary import Answers, summarise, where_table
+from woven_jax.studies.rigid.statistics.where import read_placements
 from woven_jax.studies.rigid.stimuli import make_stimuli
-from woven_jax.studies.rigid.summary import Answers, summarise, where_table
 from woven_jax.studies.rigid.trials import Trials, physion_folder, study_trials
-from woven_jax.studies.rigid.where import read_placements
 from woven_jax.worlds.rigid import Noise
 
 

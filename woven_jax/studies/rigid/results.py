@@ -6,14 +6,21 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from woven_jax.files.html import figure_uri, table_html, write_report
-from woven_jax.files.output import atomic
 from woven_jax.files.tables import write_table
-from woven_jax.studies.rigid import figures
+from woven_jax.reports.html import figure_uri, table_html, write_report
+from woven_jax.reports.studies import rigid as figures
+from woven_jax.reports.studies.rigid import by_regime
+from woven_jax.reports.studies.rigid_labels import (
+    ALL_BUT_ONE,
+    MEAN,
+    PUBLISHED,
+    SHUFFLED,
+    family,
+)
+from woven_jax.store.output import atomic
 from woven_jax.studies.rigid.calibration import Calibration
-from woven_jax.studies.rigid.observer_names import ALL_BUT_ONE, PUBLISHED, SHUFFLED, family, label
 from woven_jax.studies.rigid.plan import Plan
-from woven_jax.studies.rigid.summary import MEAN, Answers
+from woven_jax.studies.rigid.statistics.summary import Answers
 from woven_jax.studies.rigid.trials import Trials
 
 _MAIN_MEASURES = (
@@ -24,7 +31,6 @@ _MAIN_MEASURES = (
     "grid_metres_to_truth",
     "grid_distance_to_people",
 )
-_REGIMES = {"": "all", ALL_BUT_ONE: "all but one", SHUFFLED: "shuffled labels"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,11 +69,11 @@ class Replication:
         observers = [*self.answers.p_yes, *self.answers.points, "chance"]
         shown = [n for n in dict.fromkeys(observers) if n == family(n) and n not in alone]
         shown.insert(shown.index("engine") + 1, "engine" + ALL_BUT_ONE)
-        grid = self.plan.study.grid
+        scenes, points, grid = self.trials.scenes, self.answers.points, self.plan.study.grid
         return {
             "fig3": figures.by_scenario(self.summary, shown),
             "fig4": figures.by_observer(self.summary),
-            "fig5": figures.where_examples(self.trials, self.answers, self.distances, shown, grid),
+            "fig5": figures.where_examples(scenes, points, self.distances, shown, grid),
         }
 
     def save(self, folder: Path | str, overwrite: bool = False) -> None:
@@ -90,22 +96,3 @@ class Replication:
 
     def _repr_html_(self) -> str:
         return table_html(self.headline(), self.notes)
-
-
-def by_regime(summary: pd.DataFrame, measure: str) -> pd.DataFrame:
-    """One measure's mean over scenarios and its interval, as text, with a row for each model."""
-    cells: dict[str, dict[str, str]] = {}
-    chance: dict[str, str] = {}
-    for row in summary[
-        (summary["scenario"] == MEAN) & (summary["measure"] == measure)
-    ].itertuples():
-        name = family(row.observer)
-        limits = "no interval" if pd.isna(row.low) else f"{row.low:.2f} to {row.high:.2f}"
-        text = f"{row.value:.2f} ({limits})"
-        cells.setdefault(label(name), {})[_REGIMES[row.observer.removeprefix(name)]] = text
-        if measure == "r":
-            chance[label(name)] = f"{row.chance:.2f}"
-    table = pd.DataFrame(cells.values(), list(cells)).fillna("")
-    if chance:
-        table["chance"] = pd.Series(chance)
-    return table.rename_axis("observer").reset_index()

@@ -7,16 +7,16 @@ import numpy as np
 from tqdm import tqdm
 
 from woven_jax.errors import InputError
-from woven_jax.observers.rigid_dynamics import LearnedDynamics
-from woven_jax.observers.rigid_encoders import Encoder, MissingEncoder
-from woven_jax.observers.rigid_features import scene_features, stored_features
 from woven_jax.observers.rigid_interface import Example, Judgement, Observer, Training
 from woven_jax.observers.rigid_readout import Readout
+from woven_jax.observers.rivals.rigid.dynamics import LearnedDynamics
+from woven_jax.observers.rivals.rigid.encoders import Encoder, MissingEncoder
+from woven_jax.observers.rivals.rigid.features import scene_features, stored_features
 from woven_jax.parallel import with_progress
-from woven_jax.rigid.clip import Clip
-from woven_jax.studies.rigid.observer_names import ALL_BUT_ONE, SHUFFLED, check_names
+from woven_jax.reports.studies.rigid_labels import ALL_BUT_ONE, SHUFFLED, check_names
 from woven_jax.studies.rigid.plan import Plan
 from woven_jax.studies.rigid.stimuli import Stimuli
+from woven_jax.worlds.filming.rigid import Clip
 
 Judgements = dict[str, dict[str, Judgement]]  # by observer, then trial
 

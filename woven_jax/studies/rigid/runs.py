@@ -5,25 +5,19 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
-import mujoco
 import numpy as np
 import pandas as pd
 
-from woven_jax.files.cache import cached_each, source_digest
-from woven_jax.observers.physics_engine import Futures, Imagination
-from woven_jax.observers.physics_engine_batch import imagine_all
+from woven_jax.observers.engine.batch import imagine_all
+from woven_jax.observers.engine.observer import Imagination
 from woven_jax.parallel import with_progress
 from woven_jax.rigid.scene import Scene
+from woven_jax.rigid.stepping.futures import Futures
+from woven_jax.store.cache import cached_each, source_digest
 from woven_jax.studies.rigid.plan import Plan
 from woven_jax.studies.rigid.trials import Trials
 from woven_jax.worlds.rigid import Noise
 
-_CODE = (
-    "rigid/*.py",
-    "worlds/rigid.py",
-    "worlds/von_mises_fisher.py",
-    "observers/physics_engine.py",
-)
 _STORED = ("contact_frame", "point", "diverged")
 _APART = ["scenario", "fit"]  # so that all fits share what they can
 _TRIALS_PER_SHARD = 8
@@ -50,7 +44,7 @@ def run_trials(
     Every call draws the same random numbers for a trial, so candidates differ only in their noise.
     """
     how, futures = plan.imagination(noise), {}
-    shared = [source_digest(*_CODE), mujoco.__version__, how.model_dump(), plan.seed]
+    shared = [source_digest("observers/engine"), how.model_dump(), plan.seed]
     for _, part in with_progress(rows.groupby(_APART), plan.label(label)):
         groups = [[trials.scenes[name] for name in shard.index] for shard in shards(part)]
         keys = [[*shared, _digest(scenes)] for scenes in groups]

@@ -9,17 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from woven_jax.files.cache import source_digest
 from woven_jax.inference.chains import derived_seed
 from woven_jax.observers.rigid_interface import Example, Training
 from woven_jax.parallel import share_of
-from woven_jax.rigid.clip import Clip, Motion, appearance, film
+from woven_jax.rigid.design import Trial
 from woven_jax.rigid.physics import Physics
+from woven_jax.rigid.scenarios import SCENARIOS
 from woven_jax.rigid.scene import Camera, Scene
-from woven_jax.studies.rigid.design import Trial
+from woven_jax.rigid.stepping.motion import Motion, film
+from woven_jax.store.cache import source_digest
 from woven_jax.studies.rigid.plan import Plan, make_plan
-from woven_jax.studies.rigid.scenarios import SCENARIOS
 from woven_jax.studies.rigid.trials import Trials, cached_by_trial, designed, study_trials
+from woven_jax.worlds.filming.rigid import Clip, appearance
 
 
 class Stimuli(NamedTuple):
@@ -79,7 +80,7 @@ def _clips(scenes: Sequence[Scene], future: int, plan: Plan) -> list[Clip]:
     """Evenly spaced frames: those that end with the last one seen, and `future` more."""
     size = plan.size.rivals
     offsets = (size.frame_step * np.arange(1 - size.seen_frames, future + 1)).tolist()
-    shared = [source_digest("rigid/*.py"), plan.physics.model_dump(), offsets]
+    shared = [source_digest("rigid/stepping/motion.py"), plan.physics.model_dump(), offsets]
     keys = [[*shared, scene.model_dump_json()] for scene in scenes]
     work = partial(_film, plan.physics, offsets)
     stored = cached_by_trial("rigid-clips", keys, work, scenes, plan, "Filming")

@@ -11,22 +11,22 @@ import numpy as np
 import pandas as pd
 
 from woven_jax.errors import InputError
-from woven_jax.files import physion
-from woven_jax.files.cache import Arrays, cached_each, source_digest
-from woven_jax.files.physion_results import (
+from woven_jax.files.physion.results import (
     AGAIN,
     COUNTS_PATTERN,
     is_ledge,
     read_outcomes,
     read_people,
 )
-from woven_jax.files.rigid_scenes import read_scenes
+from woven_jax.files.physion.trials import trials as physion
+from woven_jax.files.scenes.rigid import read_scenes
 from woven_jax.paths import data_root
+from woven_jax.rigid.design import Trial, each_trial, generate
 from woven_jax.rigid.physics import Physics
+from woven_jax.rigid.scenarios import SCENARIOS
 from woven_jax.rigid.scene import Scene
-from woven_jax.studies.rigid.design import Trial, each_trial, generate
+from woven_jax.store.cache import Arrays, cached_each, source_digest
 from woven_jax.studies.rigid.plan import Plan
-from woven_jax.studies.rigid.scenarios import SCENARIOS
 
 
 class Trials(NamedTuple):
@@ -110,7 +110,7 @@ def generated_trials(plan: Plan) -> Trials:
 
 def designed(jobs: Sequence[tuple[str, int]], seed: int, plan: Plan) -> list[Trial]:
     """The generated trial of each scenario and number."""
-    code = source_digest("rigid/*.py", "studies/rigid/scenarios.py", "studies/rigid/design.py")
+    code = source_digest("rigid/design.py")
     keys = [[code, plan.physics.model_dump(), seed, job] for job in jobs]
     work = partial(_design, plan.physics, seed)
     return [

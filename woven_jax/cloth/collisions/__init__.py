@@ -1,0 +1,1 @@
+"""Contact with props, a free box and the cloth itself."""

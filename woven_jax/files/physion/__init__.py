@@ -1,0 +1,1 @@
+"""The Physion data set."""

@@ -1,0 +1,1 @@
+"""What both physics and sensors need: cameras and solids."""

@@ -1,0 +1,1 @@
+"""From the takes to the posterior."""

@@ -1,0 +1,158 @@
+"""From the mode to a Gaussian near the posterior, with the grid's own error in the model."""
+
+from typing import NamedTuple, cast
+
+import jax
+import numpy as np
+
+from woven_jax.files.scenes.fabrics import undirected
+from woven_jax.inference.gauss_newton import Point, descend, precision
+from woven_jax.inference.gaussian import Gaussian
+from woven_jax.measuring.fit.least_squares import Linearised, Residuals, Simulated
+from woven_jax.measuring.fit.looseness import looseness
+from woven_jax.measuring.fit.resolution import finer, needs
+from woven_jax.measuring.fit.search import Mode
+from woven_jax.measuring.model import Model
+from woven_jax.parallel import thread_map
+from woven_jax.runtime import compiled
+from woven_jax.worlds.simulator_error import misfit
+
+# The sampler can narrow a guess more surely than widen it.
+_WIDENING = 1.3
+_PROBES, _NEAR = 6, 0.25  # in deviations
+# Roughness, in log likelihood. Beyond the last, chance peaks would trap the sampler.
+_SMOOTH_TO_ROUGH, _ROUGHEST = (0.5, 2.0), 2.0
+_misfit = compiled(misfit)
+
+
+class Approximation(NamedTuple):
+    model: Model
+    mode: np.ndarray  # where the simulation fits best
+    linear: Linearised
+
+    def blunted(self, power: float) -> Approximation:
+        """With the likelihood raised to `power`."""
+        point = self.linear.point._replace(weights=power * self.linear.point.weights)
+        model = self.model.changed(power=power * self.model.power)
+        return Approximation(
+            model, self.mode, Linearised(self.linear.exact, point, self.linear.slopes)
+        )
+
+    def guess(self) -> Gaussian:
+        prior = self.model.prior
+        point, jacobian = descend(self.linear, prior, self.mode, 8, 0.01)
+        covariance = np.linalg.inv(precision(point, jacobian, prior))
+        fabric = log_slopes(self.model, point.position)
+        along = covariance @ fabric.T
+        wider = along @ np.linalg.pinv(fabric @ along) @ along.T
+        return Gaussian.of(point.position, covariance + (_WIDENING**2 - 1) * wider)
+
+
+def approximate(mode: Mode, seed: int, workers: int | None) -> Approximation:
+    model, point = mode
+    exact = Residuals(model, workers)
+    sides = exact.slopes(point, 1), exact.slopes(point, -1)
+    cautious = Linearised(exact, point, _without_noise(*sides, point.weights, 1.0))
+    roughness = _roughness(Approximation(model, point.position, cautious), seed, workers)
+    # In a smooth simulation the two sides differ by curvature, which is no noise.
+    slopes = _without_noise(*sides, point.weights, np.interp(roughness, _SMOOTH_TO_ROUGH, [0, 1]))
+    biases, errors = _grid_error(exact, point, slopes)
+    allowing = model.changed(errors=errors)
+    point = Residuals(allowing, workers).at(point.position)
+    power, blurs = looseness(exact, mode.point)
+    checked = allowing.changed(biases=biases, blurs=blurs)
+    linear = Linearised(Residuals(checked, workers), point, slopes)
+    # The same simulation, now that it stands for a slightly different fabric.
+    unmoved = Linearised(linear.exact, point._replace(residuals=0 * point.residuals), slopes)
+    position = descend(
+        unmoved, Gaussian(point.position, model.prior.scale), point.position, 4, 0.01
+    )
+    near = Approximation(checked, position[0].position, linear)
+    return near.blunted(power * _ROUGHEST / max(roughness, _ROUGHEST))
+
+
+def _roughness(near: Approximation, seed: int, workers: int | None) -> float:
+    """How far the log likelihood strays from the approximation's, close to the mode."""
+    linear, random = near.linear, np.random.default_rng(seed)
+    kicks = _NEAR * random.normal(size=(_PROBES, len(near.mode))) @ near.guess().scale.T
+    strays = [
+        (point.log_likelihood - linear.point.log_likelihood)
+        - (linear.at(point.position).log_likelihood - linear.at(near.mode).log_likelihood)
+        for point in thread_map(linear.exact.at, list(near.mode + kicks), workers)
+    ]
+    return float(np.median(np.nan_to_num(np.abs(strays), nan=30 * _ROUGHEST)))
+
+
+def _without_noise(
+    up: np.ndarray, down: np.ndarray, weights: np.ndarray, share: float
+) -> np.ndarray:
+    """Central differences, less `share` of what their own noise would pass off as information.
+
+    Where a simulation is rough, a third of the squared gap between the two sides is that noise.
+    """
+    slopes = (up + down) / 2
+    information = slopes.T @ (weights[:, None] * slopes)
+    noise = np.sqrt(
+        share**2 * weights @ np.square((up - down) / 2) / 3 + 1e-6 * np.diag(information) + 1e-12
+    )
+    ratios, axes = np.linalg.eigh(information / np.outer(noise, noise))
+    kept = np.sqrt(1 - 1 / np.maximum(ratios, 1))
+    return slopes / noise @ (axes * kept) @ axes.T * noise
+
+
+def _grid_error(
+    exact: Residuals, point: Point, slopes: np.ndarray
+) -> tuple[dict[str, float], tuple[np.ndarray, ...]]:
+    """How far a finer simulation would move each quantity, and what no such move accounts for."""
+    model = exact.model
+    fine = model.changed(resolutions=tuple(map(finer, model.resolutions)))
+    change = np.nan_to_num(Residuals(fine).at(point.position).residuals - point.residuals)
+    jacobian = slopes @ exact.conditions(point.position)[1]
+    curvature = precision(point, jacobian, model.prior)
+    step = -np.linalg.solve(curvature, jacobian.T @ (point.weights * change))
+    # The finer simulation has half the error, so the whole is twice the difference.
+    fabric, left = log_slopes(model, point.position), change + jacobian @ step
+    biases = -2 * fabric @ step
+    # In a chaotic clip the difference is mostly chance, of which the rest of it is a sample.
+    worth = sum(float(windows.observations.sum()) for windows in exact.windows)
+    chance = (
+        np.diag(fabric @ np.linalg.solve(curvature, fabric.T)) * (point.weights @ left**2) / worth
+    )
+    biases *= biases**2 / (biases**2 + 4 * chance + 1e-12)
+
+    biases *= [
+        _unresolved(exact, point) if undirected(name) == "bend" else 1
+        for name in model.unknowns.names
+    ]
+
+    errors = []
+    simulations = cast(list[Simulated], point.simulations)
+    for index, (take, seen) in enumerate(zip(model.takes, model.seen, strict=True)):
+        shape = exact.look(index, simulations[index]).residuals.shape
+        own, left = np.split(left, [np.prod(shape)])
+        squares = np.square(own.reshape(shape)).sum(1)
+        total, loss, _ = jax.device_get(_misfit(take.sensor, seen, squares, take.size))
+        total, loss = (
+            part[:, 0].reshape(len(model.windows[index].error), -1).sum(1) for part in (total, loss)
+        )
+        errors.append(float(take.size) * np.sqrt(loss / np.maximum(total, 1)))
+    return dict(zip(model.unknowns.names, biases.tolist(), strict=True)), tuple(errors)
+
+
+def _unresolved(exact: Residuals, point: Point) -> float:
+    """Once cells near the bending length, the error falls more slowly, so more of it is left."""
+    takes = zip(exact.model.takes, cast(list[Simulated], point.simulations), strict=True)
+    cells = [take.stage.sheet.spacing / needs(take, one.conditions.logs)[0] for take, one in takes]
+    return float(np.interp(max(cells) ** 2, [0.3, 0.8], [1, 3]))
+
+
+def log_slopes(model: Model, position: np.ndarray) -> np.ndarray:
+    """The derivative of the log of each unknown's simulated value."""
+    conditions, derivative = Residuals(model).conditions(position)
+    rows: dict[str, int] = {}
+    start = 0
+    for own, quantities in zip(conditions, model.unknowns.of_takes, strict=True):
+        shared = dict(quantities.names)
+        rows |= {shared[name]: start + place for place, name in enumerate(sorted(own.logs))}
+        start += sum(leaf.size for leaf in jax.tree.leaves(own))
+    return derivative[[rows[name] for name in model.unknowns.names]]

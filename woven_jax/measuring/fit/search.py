@@ -1,0 +1,91 @@
+"""The posterior's mode: from many starts on a coarse grid, then on one that resolves the folds."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from woven_jax.errors import SimulationError
+from woven_jax.inference.gauss_newton import Point, Vector, descend, log_posterior
+from woven_jax.measuring.fit.least_squares import Residuals
+from woven_jax.measuring.fit.resolution import resolving
+from woven_jax.measuring.model import Model
+from woven_jax.parallel import thread_map
+
+_DRAWS, _STARTS = 24, 2
+_CLOCKS = np.linspace(-0.92, 0.92, 13)  # as shares of the clock's range
+_HORIZONS = 0.2, 0.4, 0.7  # as shares of the windows
+
+
+class Mode(NamedTuple):
+    model: Model
+    point: Point
+
+
+def find_mode(
+    model: Model, seed: int, workers: int | None, report: Callable[[], object] = lambda: None
+) -> Mode:
+    starts = best_draws(model, seed, workers, _DRAWS)
+    report()
+    # The first views find the pose before the motion can mislead it.
+    position = starts[0][1]
+    for share in _HORIZONS:
+        horizon = math.ceil(share * np.count_nonzero(model.windows[0].observations))
+        position = descend(Residuals(model, workers, horizon), model.prior, position, 2)[0].position
+    report()
+    whole = Residuals(model, workers)
+    candidates = [position, *(start for _, start in starts[:_STARTS])]
+    points = [descend(whole, model.prior, one, 3, 3.0)[0] for one in candidates]
+    point = max(points, key=lambda point: log_posterior(point, model.prior))
+    point = descend(whole, model.prior, point.position, 8)[0]
+    report()
+    # A coarse grid overestimates the bending length, so the choice is made again once finer.
+    for _ in range(2):
+        resolutions = resolving(model, point)
+        if resolutions == model.resolutions:
+            break
+        model = model.changed(resolutions=resolutions)
+        point = descend(Residuals(model, workers), model.prior, point.position, 3)[0]
+    report()
+    if not np.isfinite(point.log_likelihood):
+        raise SimulationError("The best fit diverged on a finer grid. Raise inference.tick_rate.")
+    return Mode(model, point)
+
+
+def best_draws(
+    model: Model, seed: int, workers: int | None, count: int
+) -> list[tuple[float, Vector]]:
+    """Fabrics from the prior, each in the set-up as stated and at its best clock, best first."""
+    residuals = Residuals(model, workers)
+
+    def timed(position: Vector) -> tuple[float, Vector]:
+        total = 0.0
+        for index, conditions in enumerate(residuals.conditions(position)[0]):
+            reach = model.scenes[index].uncertainty.clock
+            shares = _CLOCKS if reach else np.zeros(1)
+            scores = [
+                one.log_likelihood for one in residuals.looks(index, conditions, reach * shares)
+            ]
+            best = np.argmax(np.nan_to_num(scores, nan=-np.inf))
+            total += float(scores[best])
+            if reach:
+                position[model.indices[f"take_{index + 1}/clock"]] = ndtri((shares[best] + 1) / 2)
+        return total, position
+
+    positions = stated_draws(model, seed, count)
+    scored = [one for one in thread_map(timed, list(positions), workers) if np.isfinite(one[0])]
+    if not scored:
+        raise SimulationError("Every simulation diverged. Check the scene and the priors.")
+    return sorted(scored, key=lambda one: -one[0])
+
+
+def stated_draws(model: Model, seed: int, count: int) -> np.ndarray:
+    """Positions with a fabric from the prior, and the set-up as the scene states it."""
+    draws = np.random.default_rng(seed).choice(model.prior_positions, count)
+    # Air's force is quadratic, so a search that starts in still air finds no slope.
+    gusts = [places.ravel() for name, places in model.indices.items() if name.endswith("/gusts")]
+    varied, positions = np.concatenate([model.fabric_indices, *gusts]), np.zeros(draws.shape)
+    positions[:, varied] = draws[:, varied]
+    return positions

@@ -1,0 +1,1 @@
+"""From one recording and its scene to a take."""

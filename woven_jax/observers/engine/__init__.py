@@ -1,0 +1,1 @@
+"""The intuitive physics engine (Wang et al. 2024)."""

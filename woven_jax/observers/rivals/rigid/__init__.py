@@ -1,0 +1,1 @@
+"""Those that watch rigid scenes."""

@@ -1,0 +1,3 @@
+"""How observers are named in the cloth study's tables and figures."""
+
+HUMAN, WOVEN, PUBLISHED = "human", "woven", "published_"

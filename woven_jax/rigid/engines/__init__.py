@@ -1,0 +1,1 @@
+"""MuJoCo's C engine and MJX, behind one interface."""

@@ -1,0 +1,1 @@
+"""YAML to validated records, and the defaults in `conf/`."""

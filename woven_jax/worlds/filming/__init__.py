@@ -1,0 +1,1 @@
+"""A simulated scene, as its camera sees it."""
