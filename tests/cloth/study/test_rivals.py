@@ -15,7 +15,7 @@ from woven_jax.observers.rivals.cloth.slow_fusion import _patches
 from woven_jax.studies.cloth.choices import choose_nearer
 from woven_jax.studies.cloth.design import STIMULI, trial_lists, with_cells
 from woven_jax.studies.cloth.people import load_people
-from woven_jax.studies.cloth.rivals.estimates import estimates as rivals
+from woven_jax.studies.cloth.rivals import estimates as rivals
 from woven_jax.studies.cloth.rivals.jitter import fault, jittered
 from woven_jax.studies.cloth.rivals.learning import by_epoch, chosen_epochs
 from woven_jax.studies.cloth.rivals.training_set import TrainingSet

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from woven_jax.errors import InputError
+from woven_jax.files.physion import trials
 from woven_jax.files.physion.results import COUNTS_PATTERN, LABELS_NAME
-from woven_jax.files.physion.trials import trials
 from woven_jax.store.downloads import Remote, download
 from woven_jax.store.fetch import fetch
 

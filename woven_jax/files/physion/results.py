@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from woven_jax.errors import InputError
-from woven_jax.files.physion.trials import trials
+from woven_jax.files.physion import trials
 from woven_jax.files.tables import read_table
 
 LABELS_NAME = "stimulus_names_and_labels.csv"

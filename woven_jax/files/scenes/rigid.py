@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from woven_jax.errors import InputError
-from woven_jax.files.physion.trials import trials as physion
+from woven_jax.files.physion import trials as physion
 from woven_jax.rigid.scene import Scene
 from woven_jax.settings.validation import validated
 from woven_jax.settings.yaml_files import read_yaml

@@ -4,7 +4,7 @@ from functools import partial
 
 from woven_jax.parallel import share_of, thread_map
 from woven_jax.studies.cloth.design import STIMULI
-from woven_jax.studies.cloth.rivals.estimates import estimates as rivals
+from woven_jax.studies.cloth.rivals import estimates as rivals
 from woven_jax.studies.cloth.rivals.training_set import TrainingSet
 from woven_jax.studies.cloth.settings import Study
 from woven_jax.studies.cloth.stimuli import Stimulus, chains_on

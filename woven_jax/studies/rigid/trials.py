@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from woven_jax.errors import InputError
+from woven_jax.files.physion import trials as physion
 from woven_jax.files.physion.results import (
     AGAIN,
     COUNTS_PATTERN,
@@ -18,7 +19,6 @@ from woven_jax.files.physion.results import (
     read_outcomes,
     read_people,
 )
-from woven_jax.files.physion.trials import trials as physion
 from woven_jax.files.scenes.rigid import read_scenes
 from woven_jax.paths import data_root
 from woven_jax.rigid.design import Trial, each_trial, generate
