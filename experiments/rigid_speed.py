@@ -16,9 +16,9 @@ from woven_jax.prediction import predict
 STUDY_TRIALS = 1050
 
 
-def seconds(scene, how):
+def seconds(scene, settings):
     start = time.process_time()
-    imagine(scene, how)
+    imagine(scene, settings)
     return time.process_time() - start
 
 
@@ -27,8 +27,8 @@ def main(folder, count=STUDY_TRIALS):
     order = np.random.default_rng(0).permutation(len(scenes))
     table = pd.DataFrame({"scene": scenes, "scenario": [s.scenario for s in scenes]}).iloc[order]
     table = table.groupby("scenario").head(int(count) // 7)
-    how = predict(list(table["scene"][:7]), workers=1).how  # also compiles the noise
-    times = pd.Series([seconds(scene, how) for scene in table["scene"]], table["scenario"])
+    settings = predict(list(table["scene"][:7]), workers=1).settings  # also compiles the noise
+    times = pd.Series([seconds(scene, settings) for scene in table["scene"]], table["scenario"])
     means = times.groupby("scenario").mean()
     print(f"Seconds per trial, from {len(table)} trials:\n{means.round(2).to_string()}")
     print(f"{STUDY_TRIALS} trials: {STUDY_TRIALS * means.mean() / 60:.1f} minutes on one core")

@@ -13,8 +13,7 @@ from pydantic import Field
 from woven_jax.errors import InputError
 from woven_jax.files.scenes.rigid import read_scenes
 from woven_jax.files.tables import write_table
-from woven_jax.observers.engine.batch import imagine_all, prediction_table
-from woven_jax.observers.engine.observer import Imagination, check_scene
+from woven_jax.observers.engine.observer import RolloutSettings, check_scene, imagine_all
 from woven_jax.observers.engine.settings import Choice, load_noise, load_physics
 from woven_jax.records import Record
 from woven_jax.reports.html import figure_uri, table_html
@@ -39,16 +38,25 @@ class _Counts(Record):
 class Predictions:
     scenes: list[Scene]
     futures: list[Futures]  # each scene's rollouts
-    how: Imagination
+    settings: RolloutSettings
     pictures: int
 
     def table(self) -> pd.DataFrame:
-        """One row for each trial: `p_contact`, and the mean point and time of first contact."""
-        return prediction_table(self.scenes, self.futures, self.how.physics.time_step)
+        """One row for each trial: `p_contact`, and the mean point and time of contact, if any."""
+        rows = []
+        for scene, future in zip(self.scenes, self.futures, strict=True):
+            times = self.settings.physics.time_step * future.contact_frame
+            touches = np.column_stack([future.point, times])[future.contact_frame >= 0]
+            mean = touches.mean(axis=0) if len(touches) else np.full(4, np.nan)
+            counts = len(future.diverged), future.diverged.sum()
+            rows.append((scene.name, future.p_contact, *mean, scene.scenario, *counts))
+        contact = [f"contact_{name}" for name in ("x", "y", "z", "time")]
+        columns = ["trial", "p_contact", *contact, "scenario", "rollouts", "diverged"]
+        return pd.DataFrame(rows, columns=columns)
 
     def contacts(self) -> pd.DataFrame:
         """One row for each rollout that touched: the distribution of first contact."""
-        step = self.how.physics.time_step
+        step = self.settings.physics.time_step
         rows = [
             (scene.name, rollout, frame * step, *future.point[rollout])
             for scene, future in zip(self.scenes, self.futures, strict=True)
@@ -70,7 +78,7 @@ class Predictions:
         turns = table.groupby("scenario").cumcount().sort_values(kind="stable")
         pictures = [self._picture(index) for index in sorted(turns.index[: self.pictures])]
         write_prediction_report(
-            folder / "report.html", table, pictures, self.how.model_dump(), overwrite
+            folder / "report.html", table, pictures, self.settings.model_dump(), overwrite
         )
 
     def notes(self) -> list[str]:
@@ -115,11 +123,12 @@ def predict(
     counts = validated(
         _Counts, {name: values.pop(name) for name in _Counts.model_fields}, "predict"
     )
-    how = validated(Imagination, values, "predict")
+    settings = validated(RolloutSettings, values, "predict")
     if trials is None:
         label = "Designing trials" if progress else None
         scenes = [
-            t.scene for t in generate_all(counts.per_scenario, how.physics, seed, workers, label)
+            t.scene
+            for t in generate_all(counts.per_scenario, settings.physics, seed, workers, label)
         ]
     elif isinstance(trials, Path | str):
         scenes = read_scenes(trials)
@@ -128,6 +137,6 @@ def predict(
     if len({scene.name for scene in scenes}) < max(len(scenes), 1):
         raise InputError("trials must be one or more scenes, each with a name of its own.")
     for scene in scenes:
-        check_scene(scene, how)
-    futures = imagine_all(scenes, how, seed, workers, "Imagining" if progress else None)
-    return Predictions(scenes, futures, how, counts.pictures)
+        check_scene(scene, settings)
+    futures = imagine_all(scenes, settings, seed, workers, "Imagining" if progress else None)
+    return Predictions(scenes, futures, settings, counts.pictures)

@@ -7,6 +7,7 @@ ledge_trials: false  # Physion's published scores leave these out; true keeps th
 placements: null
 placement_radius: null  # if given, placements further than this off the zone are left out
 grid: 16  # cells along each side of the image
+engine: mujoco  # or mjx, for the rollouts. The C engine always designs and films trials
 physics: unity  # a name in conf/physics, or a file
 duration: 2.5
 fit_share: 0.2  # of each scenario's trials, by layout

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from woven_jax.observers.engine.observer import draw_noise
+from woven_jax.observers.engine.draws import draw_noise
 from woven_jax.observers.engine.settings import load_noise
 from woven_jax.worlds.rigid import LIGHTEST
 from woven_jax.worlds.von_mises_fisher import VonMisesFisher

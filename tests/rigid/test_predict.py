@@ -92,11 +92,11 @@ def test_results_depend_on_the_seed_but_not_on_workers_or_other_trials(drop):
     others = [read_scene(drop).model_copy(update={"name": f"copy{i}"}) for i in range(16)]
     alone = predict(tower, workers=1, rollouts=4)
     crowd = predict([*others, tower], workers=2, rollouts=4)
-    threaded = imagine(tower, alone.how, threads=2)
+    threaded = imagine(tower, alone.settings, threads=2)
     for same in (crowd.futures[-1], threaded):
         np.testing.assert_array_equal(same.paths, alone.futures[0].paths)
     assert not np.array_equal(
-        imagine(tower, alone.how, seed=1).paths, threaded.paths, equal_nan=True
+        imagine(tower, alone.settings, seed=1).paths, threaded.paths, equal_nan=True
     )
 
 

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from numpyro import handlers
 
+from woven_jax.inference.program import Program
+from woven_jax.observers.engine import rollouts
 from woven_jax.observers.engine.settings import load_noise, load_physics
 from woven_jax.prediction import predict
 from woven_jax.rigid.building.model import build_model
@@ -56,6 +58,21 @@ def test_the_world_runs_on_the_c_engine_with_all_its_sites(billiards):
     assert state.velocity[1, 0] == pytest.approx(
         7 / float(trace["mass_factor"]["value"][1]), rel=0.05
     )
+
+
+def test_predictions_come_from_the_world(billiards, monkeypatch):
+    def brought_to_rest(engine, noise, start):
+        init, step = rigid_world(engine, noise, start=start)
+        return Program(lambda: (state := init())._replace(velocity=0 * state.velocity), step)
+
+    def p_contact():
+        return predict(billiards, {"onset": "last_seen"}, rollouts=8, workers=1).table()[
+            "p_contact"
+        ]
+
+    assert p_contact()[0] > 0
+    monkeypatch.setattr(rollouts, "rigid_world", brought_to_rest)
+    assert p_contact()[0] == 0
 
 
 @pytest.mark.slow

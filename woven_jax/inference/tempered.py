@@ -112,7 +112,7 @@ class _Stages:
     def heat(self, particles: Particle) -> Float[Array, " particle"]:
         """Raise the temperature, and return the log weights that allow for it."""
         left = 1 - self.temperature
-        rise = left and float(_rise(particles.log_likelihood, self.target_ess, left))
+        rise = left and float(_rise(particles, self.target_ess, left))
         self.temperature = 1.0 if rise >= left - 1e-6 else self.temperature + rise
         return rise * particles.log_likelihood
 
@@ -158,9 +158,11 @@ def _draw(keys: PRNGKeyArray, target: Target) -> Float[Array, "particle unknown"
 
 
 @runtime.compiled
-def _rise(log_likelihood: Array, target_ess: float, left: float) -> Array:
-    centred = log_likelihood - log_likelihood.max()
-    return jnp.clip(ess_solver(lambda same: same, centred, target_ess, left, dichotomy), 1e-7, left)
+def _rise(particles: Particle, target_ess: float, left: float) -> Array:
+    def log_likelihood(particles: Particle) -> Array:
+        return particles.log_likelihood - particles.log_likelihood.max()
+
+    return jnp.clip(ess_solver(log_likelihood, particles, target_ess, left, dichotomy), 1e-7, left)
 
 
 def _move_batch(

@@ -1,8 +1,11 @@
 """A rigid scene with the noise of Wang et al. (2024), as NumPyro programs."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import jax.numpy as jnp
+import numpy as np
 import numpyro
 import numpyro.distributions as dist
 from pydantic import Field
@@ -13,7 +16,7 @@ from woven_jax.rigid.engines.engine import Array, Engine, State
 from woven_jax.rigid.stepping import dynamics
 from woven_jax.rigid.stepping.dynamics import Deflection
 from woven_jax.rigid.stepping.misperception import Perturbation, perturbed
-from woven_jax.rigid.stepping.support import leeway
+from woven_jax.rigid.stepping.support import Leeway, leeway
 from woven_jax.worlds.von_mises_fisher import VonMisesFisher
 
 # Above this limit NumPyro's von Mises sampler runs out of float32 digits.
@@ -48,56 +51,69 @@ class Noise(Record):
         return not any(self.parameters().values())
 
 
-def misperceive(noise: dict[str, Any], bodies: int, copies: int = 1) -> Perturbation:
-    """Perceptual and mass noise, drawn once. `noise` is `Noise.parameters()`, and may be traced."""
+def perceptual_noise(noise: dict[str, Any], bodies: int, copies: int) -> Callable[[], Perturbation]:
+    """The sites that are drawn once. `noise` is `Noise.parameters()`, and may be traced."""
     spread = jnp.maximum(jnp.array([noise["position_x"], noise["position_z"]]), _TINY)
-    with numpyro.plate("body", bodies):
-        offset = numpyro.sample("offset", dist.Normal(0.0, spread).to_event(1))
-        turn: Array = jnp.zeros(bodies)
-        if (concentration := noise["rotation_concentration"]) is not None:
-            turn = numpyro.sample("turn", dist.VonMises(0.0, concentration))
-        mass_factor = numpyro.sample("mass_factor", _about_one(noise["mass"], LIGHTEST))
-    with numpyro.plate("copy", copies):
-        zone_offset = numpyro.sample("zone_offset", dist.Normal(0.0, spread).to_event(1))
-    return Perturbation(offset, turn, mass_factor, zone_offset)
+    offset, concentration = dist.Normal(0.0, spread).to_event(1), noise["rotation_concentration"]
+    sites = (
+        _site("offset", offset, bodies),
+        _site("turn", dist.VonMises(0.0, concentration), bodies)
+        if concentration is not None
+        else partial(np.zeros, bodies),
+        _site("mass_factor", _about_one(noise["mass"], LIGHTEST), bodies),
+        _site("zone_offset", offset, copies),
+    )
+    return lambda: Perturbation(*(site() for site in sites))
 
 
-def misjudge(noise: dict[str, Any], bodies: int) -> Deflection:
-    """Collision noise, drawn for each frame."""
-    straight = jnp.array([1.0, 0.0, 0.0])
-    with numpyro.plate("body", bodies):
-        size = numpyro.sample("impulse_size", _about_one(noise["impulse_size"], 0.0))
-        direction: Array = jnp.broadcast_to(straight, (bodies, 3))
-        if (concentration := noise["impulse_concentration"]) is not None:
-            direction = numpyro.sample("impulse_direction", VonMisesFisher(straight, concentration))
-    return Deflection(size, direction)
+def collision_noise(noise: dict[str, Any], bodies: int) -> Callable[[], Deflection]:
+    """The sites that are drawn in each frame."""
+    straight, concentration = np.eye(3)[0], noise["impulse_concentration"]
+    size = _site("impulse_size", _about_one(noise["impulse_size"], 0.0), bodies)
+    direction = (
+        _site("impulse_direction", VonMisesFisher(jnp.asarray(straight), concentration), bodies)
+        if concentration is not None
+        else partial(np.tile, straight, (bodies, 1))
+    )
+    return lambda: Deflection(size(), direction())
 
 
-def rigid_world(engine: Engine, noise: Noise, tracking_error: float) -> Program:
-    """The noisy scene from its first frame, watched through each body's centre of mass.
+def rigid_world(
+    engine: Engine,
+    noise: Noise,
+    tracking_error: float | None = None,
+    start: tuple[State, Leeway] | None = None,
+) -> Program:
+    """The noisy scene, from its first frame or from a later `start`.
 
-    `step(state, frame, centres)` takes the frame's number and `(body, 3)` centres seen with
-    `tracking_error` metres of Gaussian error. With `MjxEngine` it can be traced, as the filter
-    needs; with `CEngine` it runs eagerly.
+    `step(state, frame, centres)` takes the frame's number and `(body, 3)` centres of mass, seen
+    with `tracking_error` metres of Gaussian error; with no such error, nothing is seen. Each field
+    of `StepInfo` is a deterministic site. With `MjxEngine` it can be traced, as the filter needs;
+    with `CEngine` it runs eagerly.
     """
-    parameters, bodies, xp = noise.parameters(), len(engine.model.mass), engine.xp
-    room = leeway(engine.model, engine.model.pose)
+    model, xp = engine.model, engine.xp
+    state, room = start or (dynamics.initial_state(engine), leeway(model, model.pose))
+    misperceive = perceptual_noise(noise.parameters(), len(model.mass), model.copies)
+    misjudge = collision_noise(noise.parameters(), len(model.mass))
 
     def init() -> State:
-        perturbation = Perturbation(
-            *map(xp.asarray, misperceive(parameters, bodies, engine.model.copies))
-        )
-        return perturbed(engine, dynamics.initial_state(engine), perturbation, room)
+        return perturbed(engine, state, Perturbation(*map(xp.asarray, misperceive())), room)
 
     def step(state: State, frame: Array, centres: Array | None) -> State:
-        deflection = Deflection(*map(xp.asarray, misjudge(parameters, bodies)))
-        state, info = dynamics.step(engine, state, frame, deflection)
-        numpyro.deterministic("touching", info.touching)
-        seen = dist.Normal(state.pose[:, :3], tracking_error).to_event(2)
-        numpyro.sample("centres", seen, obs=centres)
+        state, info = dynamics.step(engine, state, frame, Deflection(*map(xp.asarray, misjudge())))
+        for name, value in zip(info._fields, info, strict=True):
+            numpyro.deterministic(name, value)
+        if tracking_error is not None:
+            seen = dist.Normal(state.pose[:, :3], tracking_error).to_event(2)
+            numpyro.sample("centres", seen, obs=centres)
         return state
 
     return Program(init, step)
+
+
+def _site(name: str, distribution: dist.Distribution, count: int) -> Callable[[], Array]:
+    """Making a distribution takes longer than a step of the C engine, so each is made once."""
+    return partial(numpyro.sample, name, distribution.expand((count,)))
 
 
 def _about_one(spread: Array, least: float) -> dist.Distribution:

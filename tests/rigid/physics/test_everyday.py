@@ -81,8 +81,8 @@ def test_only_physions_trials_get_unitys_habits(repository):
     trial = read_scenes(repository)[0]
     own = Scene.model_validate(trial.model_dump(exclude={"physion"}))
     for choice in ("auto", {"gravity": 1.6}, {"adaptive": True}):
-        how = predict(own, "none", choice, duration=0.02).how
-        assert (how.physics_of(trial).max_spin, how.physics_of(own).max_spin) == (7, None)
+        settings = predict(own, "none", choice, duration=0.02).settings
+        assert (settings.physics_of(trial).max_spin, settings.physics_of(own).max_spin) == (7, None)
     assert load_physics("unity").max_spin == 7 and load_physics("ideal", True).max_spin is None
     assert trial.objects[1].angular_drag == 0.05
     assert read_scene(SCENES / "bowling.yaml").objects[0].angular_drag == 0

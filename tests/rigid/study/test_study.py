@@ -1,5 +1,7 @@
 """Calibration, the study's measures, and its commands."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,6 +72,36 @@ def test_a_killed_calibration_resumes(repository, monkeypatch):
     calibrate("smoke", repository, seed=5)
     # Three candidates in two scenarios, and the one that was interrupted.
     assert len(calls) == 7 and calls[3] == calls[4]
+
+
+def test_each_engine_has_its_own_cached_rollouts(repository, monkeypatch):
+    real, engines = runs.imagine_all, []
+
+    def noting(scenes, settings, *rest):
+        engines.append(settings.engine)
+        return real(scenes, settings.model_copy(update={"engine": "mujoco"}), *rest)
+
+    monkeypatch.setattr(runs, "imagine_all", noting)
+    for engine in ("mujoco", "mjx", "mjx"):
+        plan = make_plan("smoke", 11, 1, False, {"engine": engine})
+        trials = physion_trials(repository, plan)
+        runs.run_trials(trials, trials.table[:1], load_noise("none"), plan)
+    assert engines == ["mujoco", "mjx"]
+
+
+@pytest.mark.slow
+def test_the_study_finds_the_same_under_mjx(repository, woven, tmp_path):
+    shutil.rmtree(repository / "stimuli/generation/configs/roll")
+    labels = repository / "stimuli/stimulus_names_and_labels.csv"
+    labels.write_text("\n".join(labels.read_text().splitlines()[:7]))
+    study = "replicate", "study=rigid", "profile=smoke", f"data={repository}", "workers=1"
+    small = (f"study.profiles.smoke.{one}" for one in ("trials=4", "starts=1", "all=0"))
+    study += (*small, "study.scene_features=[]", "study.duration=1")
+    for engine in ("mujoco", "mjx"):
+        assert woven(*study, f"study.engine={engine}", f"out={tmp_path / engine}")[0] == 0
+    c, mjx = (pd.read_csv(tmp_path / engine / "choices.csv") for engine in ("mujoco", "mjx"))
+    assert 0 < c["engine"].mean() < 1 and c["replay"].equals(mjx["replay"])
+    assert np.abs(c["engine"] - mjx["engine"]).max() <= 0.25
 
 
 def test_calibrate_writes_noise_that_predict_takes(repository, woven, tmp_path):

@@ -60,7 +60,7 @@ def _until_boxes_meet(engine: Engine, state: State, velocity: Array, swing: Arra
     moving = [xp.reshape(part, (model.copies, count, *part.shape[1:])) for part in placed]
     still = *model.obstacles, 0 * model.obstacles.centre, 0 * model.obstacles.rounding
     everything = [
-        xp.concatenate([part, xp.broadcast_to(fixed, (model.copies, *fixed.shape))], axis=1)
+        xp.concatenate([part, fixed[None].repeat(model.copies, 0)], axis=1)
         for part, fixed in zip(moving, still, strict=True)
     ]
     # Indices are copy, body, the other box, and that box's axis.

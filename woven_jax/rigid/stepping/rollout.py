@@ -1,11 +1,14 @@
 """Step every copy of a scene until its question is settled."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from jaxtyping import Bool, Float, Int
 
 from woven_jax.rigid.engines.engine import Array, Engine, State
-from woven_jax.rigid.stepping.dynamics import Deflection, step
+from woven_jax.rigid.stepping import dynamics
+from woven_jax.rigid.stepping.dynamics import StepInfo
 
 
 class Rollout(NamedTuple):
@@ -30,24 +33,21 @@ def roll_out(
     start: Array,
     stop: Array,
     frames: int,
-    deflections: Deflection | None = None,
+    step: Callable[[State, Array], tuple[State, StepInfo]] | None = None,
 ) -> Rollout:
-    """Run frames `start` to `stop`, at most `frames`; `deflections` has a row for each of those.
+    """Run frames `start` to `stop`, at most `frames`. The default `step` has no noise.
 
     A copy ends early only when it touches or diverges. Nothing sleeps: a tower that has only just
     begun to lean is as slow as one at rest.
     """
     model, xp = engine.model, engine.xp
-    copies = model.copies
+    copies, step = model.copies, step or partial(dynamics.step, engine)
     targets = slice(model.body_of(model.scene.target), None, len(model.bodies)), slice(3)
 
     def advance(carry: Any) -> Any:
         frame, state, path, outcomes = carry
         path = engine.put(path, frame, state.pose[targets])
-        deflection = None
-        if deflections is not None:
-            deflection = Deflection(deflections.size[frame], deflections.direction[frame])
-        state, info = step(engine, state, frame, deflection)
+        state, info = step(state, frame)
         over = info.touching | info.diverged
 
         def ended(so_far: tuple[State, _Outcomes]) -> tuple[State, _Outcomes]:

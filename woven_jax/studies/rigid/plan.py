@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, PositiveFloat, model_validator
 
 from woven_jax.errors import InputError
-from woven_jax.observers.engine.observer import Imagination
+from woven_jax.observers.engine.observer import RolloutSettings
 from woven_jax.observers.engine.settings import load_noise, load_physics
 from woven_jax.observers.rigid_readout import ReadoutSettings
 from woven_jax.observers.rivals.rigid.dynamics import DynamicsSettings
@@ -54,6 +54,7 @@ class Study(Record):
     placements: Path | None
     placement_radius: float | None = Field(ge=0)
     grid: int = Field(ge=2, le=512)
+    engine: Literal["mujoco", "mjx"]
     physics: str
     duration: float = Field(ge=0.02, le=60)
     fit_share: float = Field(gt=0, lt=1)
@@ -93,11 +94,11 @@ class Plan(Record):
         """For a progress bar; None hides it."""
         return task if self.progress else None
 
-    def imagination(self, noise: Noise) -> Imagination:
-        return Imagination(
+    def rollout_settings(self, noise: Noise) -> RolloutSettings:
+        return RolloutSettings(
             noise=noise,
             physics=self.physics,
-            engine="mujoco",
+            engine=self.study.engine,
             rollouts=self.size.rollouts,
             duration=self.study.duration,
         )

@@ -8,8 +8,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from woven_jax.observers.engine.batch import imagine_all
-from woven_jax.observers.engine.observer import Imagination
+from woven_jax.observers.engine.observer import RolloutSettings, imagine_all
 from woven_jax.parallel import with_progress
 from woven_jax.rigid.scene import Scene
 from woven_jax.rigid.stepping.futures import Futures
@@ -43,12 +42,12 @@ def run_trials(
 
     Every call draws the same random numbers for a trial, so candidates differ only in their noise.
     """
-    how, futures = plan.imagination(noise), {}
-    shared = [source_digest("observers/engine"), how.model_dump(), plan.seed]
+    settings, futures = plan.rollout_settings(noise), {}
+    shared = [source_digest("observers/engine"), settings.model_dump(), plan.seed]
     for _, part in with_progress(rows.groupby(_APART), plan.label(label)):
         groups = [[trials.scenes[name] for name in shard.index] for shard in shards(part)]
         keys = [[*shared, _digest(scenes)] for scenes in groups]
-        stored = cached_each("rigid-rollouts", keys, partial(_simulate, groups, how, plan))
+        stored = cached_each("rigid-rollouts", keys, partial(_simulate, groups, settings, plan))
         columns = (np.concatenate([shard[field] for shard in stored]) for field in _STORED)
         for name, frame, point, diverged in zip(part.index, *columns, strict=True):
             futures[name] = Futures(frame, point, diverged, np.empty((0, 0, 3)))
@@ -60,12 +59,12 @@ def p_contact(futures: dict[str, Futures]) -> pd.Series:
 
 
 def _simulate(
-    groups: list[list[Scene]], how: Imagination, plan: Plan, missing: list[int]
+    groups: list[list[Scene]], settings: RolloutSettings, plan: Plan, missing: list[int]
 ) -> Iterator[dict[str, list]]:
     if plan.cached_only:
         raise NotCached
     scenes = [scene for index in missing for scene in groups[index]]
-    futures = iter(imagine_all(scenes, how, plan.seed, plan.workers))
+    futures = iter(imagine_all(scenes, settings, plan.seed, plan.workers))
     for index in missing:
         shard = list(islice(futures, len(groups[index])))
         yield {field: [getattr(future, field) for future in shard] for field in _STORED}
