@@ -26,7 +26,7 @@ def test_scene(tmp_path):
     assert load_scene(SAMPLES / "scene.yaml").wind.gusts.period == 1.5708
     newer = (SAMPLES / "scene.yaml").read_text().replace("format: 1", "format: 2")
     (tmp_path / "newer.yaml").write_text(newer)
-    with pytest.raises(InputError, match="Upgrade"):
+    with pytest.raises(InputError, match="newer, upgrade"):
         load_scene(tmp_path / "newer.yaml")
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 
+import h5py
 import numpy as np
 import pytest
 import yaml
@@ -64,12 +65,16 @@ def test_tables_and_posteriors_are_gathered_with_the_settings_that_differ(woven,
     np.testing.assert_allclose(medians, posterior["stiffness"].median(["chain", "draw"]), 1e-5)
     with pytest.raises(InputError, match=r"Name one of: posterior\.nc, summary\.csv"):
         gather(tmp_path, "report.html")
+    with h5py.File(tmp_path / "1" / "posterior.nc", "a") as file:
+        file.attrs["format_version"] = 2
+    with pytest.raises(InputError, match="newer, upgrade"):
+        gather(tmp_path, "posterior.nc")
 
 
 def test_a_newer_sweep_and_an_endless_one_are_refused(woven, swept, tmp_path):
     record = yaml.safe_load((swept / "sweep.yaml").read_text())
     (swept / "sweep.yaml").write_text(yaml.safe_dump(record | {"format": 2}))
-    with pytest.raises(InputError, match="Upgrade"):
+    with pytest.raises(InputError, match="newer, upgrade"):
         gather(swept)
     status, printed = woven("simulate", "-m", "seed=range(1000000000)", f"out={tmp_path}/endless")
     assert (status, "limit" in printed) == (2, True)

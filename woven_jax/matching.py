@@ -22,9 +22,8 @@ from woven_jax.observers.woven.matching import (
     stacked,
 )
 from woven_jax.observers.woven.observer import watch
-from woven_jax.settings.conf import CONF, settings
+from woven_jax.settings.conf import defaults, settings
 from woven_jax.settings.validation import suggestion
-from woven_jax.settings.yaml_files import read_yaml
 from woven_jax.worlds.cloth import PARAMETERS
 
 
@@ -56,7 +55,7 @@ def match(
             f"scenes must list {1 + len(tests)} scenes: the target's, then each test's."
         )
     rule = settings(MatchingSettings, "matching", matching or {}, "matching")
-    inference = {**read_yaml(CONF / "matching.yaml")["inference"], **inference}
+    inference = {**defaults("matching")["inference"], **inference}
     sources = [target, *tests]
     clips = [
         watch(*pair, **inference)

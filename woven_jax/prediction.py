@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +19,12 @@ from woven_jax.observers.engine.settings import Choice, load_noise, load_physics
 from woven_jax.records import Record
 from woven_jax.reports.html import figure_uri, table_html
 from woven_jax.reports.prediction import Picture, picture_figure, write_prediction_report
-from woven_jax.rigid.design import generate_all
+from woven_jax.rigid.design import generate_each
+from woven_jax.rigid.scenarios import SCENARIOS
 from woven_jax.rigid.scene import Scene
 from woven_jax.rigid.stepping.futures import Futures
-from woven_jax.settings.conf import CONF
+from woven_jax.settings.conf import defaults
 from woven_jax.settings.validation import validated
-from woven_jax.settings.yaml_files import read_yaml
 
 _COMMAND_ONLY = ("defaults", "trials", "noise_file")
 _ROWS_SHOWN = 20  # in a notebook
@@ -116,8 +117,7 @@ def predict(
     file, or a mapping of changes to the default. `overrides` replace `engine`, `rollouts`,
     `duration`, `per_scenario` and `pictures` of `conf/predict.yaml`.
     """
-    defaults = read_yaml(CONF / "predict.yaml")
-    values = {name: defaults[name] for name in defaults if name not in _COMMAND_ONLY}
+    values = {name: one for name, one in defaults("predict").items() if name not in _COMMAND_ONLY}
     values.update(overrides, noise=load_noise(noise), physics=load_physics(physics))
     values["physion_physics"] = load_physics(physics, physion=True)
     counts = validated(
@@ -126,10 +126,8 @@ def predict(
     settings = validated(RolloutSettings, values, "predict")
     if trials is None:
         label = "Designing trials" if progress else None
-        scenes = [
-            t.scene
-            for t in generate_all(counts.per_scenario, settings.physics, seed, workers, label)
-        ]
+        jobs = list(product(SCENARIOS, range(counts.per_scenario)))
+        scenes = [one.scene for one in generate_each(jobs, settings.physics, seed, workers, label)]
     elif isinstance(trials, Path | str):
         scenes = read_scenes(trials)
     else:

@@ -147,6 +147,6 @@ def test_truncated_and_newer_recordings_are_refused(tmp_path):
     xr.load_dataset(tmp_path / "whole.nc").assign_attrs(format_version=2).to_netcdf(
         tmp_path / "newer.nc"
     )
-    for name, cause in (("cut.nc", "damaged"), ("newer.nc", "Upgrade")):
+    for name, cause in (("cut.nc", "damaged"), ("newer.nc", "newer, upgrade")):
         with pytest.raises(InputError, match=cause):
             infer(tmp_path / name)

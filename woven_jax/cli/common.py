@@ -1,14 +1,12 @@
 """Settings that every command takes."""
 
-import os
-import pkgutil
-import sys
 from typing import Any
 
 from omegaconf import DictConfig, ListConfig, OmegaConf
 from pydantic import ConfigDict, Field
 
 from woven_jax.errors import InputError
+from woven_jax.own_code import load_own
 from woven_jax.records import Record
 
 
@@ -27,17 +25,9 @@ def plain(section: DictConfig) -> Any:
 
 
 def own_observers(config: DictConfig) -> dict[str, Any]:
-    """What each `+observers.NAME=module:attribute` names. Modules may be in the current folder."""
-    observers = {}
-    for name, target in plain(config.observers).items():
-        sys.path.append(os.getcwd())
-        try:
-            observers[str(name)] = pkgutil.resolve_name(str(target))
-        except (ImportError, AttributeError, ValueError) as error:
-            raise InputError(
-                f"observers.{name} cannot be loaded: {error}. Write it as module:attribute."
-            ) from error
-    return observers
+    """What each `+observers.NAME=module:attribute` names."""
+    named = plain(config.observers).items()
+    return {str(name): load_own(str(target), f"observers.{name}") for name, target in named}
 
 
 def paths(value: object) -> str | list[str] | None:

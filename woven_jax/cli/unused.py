@@ -1,14 +1,12 @@
 """A setting acts, or it is refused by name."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 
 from woven_jax.errors import InputError
-from woven_jax.settings.conf import CONF
+from woven_jax.settings.conf import composed
 from woven_jax.settings.validation import suggestion
-from woven_jax.settings.yaml_files import read_yaml
 
 
 def given() -> list[str]:
@@ -40,7 +38,7 @@ def refuse_unused(sections: Iterable[str], when: str, but: Iterable[str] = ()) -
 def refuse_unknown(command: str) -> None:
     """Hydra lets + add any name. Each section but `wind` checks its own."""
     added = [name_of(one) for one in HydraConfig.get().overrides.task if one.startswith("+")]
-    known = _defaults(command) if added else {}
+    known = composed(command, HydraConfig.get().runtime.choices) if added else {}
     for name in added:
         section, _, within = name.partition(".")
         if section not in known or (section == "wind" and within not in ("", *known[section])):
@@ -48,16 +46,3 @@ def refuse_unknown(command: str) -> None:
             raise InputError(
                 f"{name} is not a setting of {command}.{near} `woven {command} --help` lists them."
             )
-
-
-def _defaults(name: str) -> dict[str, Any]:
-    """A file of `conf`, with the files that it includes and the names of its groups."""
-    settings = read_yaml(CONF / f"{name}.yaml")
-    for entry in settings.pop("defaults", []):
-        if isinstance(entry, str):
-            settings |= {} if entry == "_self_" else _defaults(entry)
-        elif choice := HydraConfig.get().runtime.choices.get(group := next(iter(entry))):
-            path = CONF / group / f"{choice}.yaml"
-            is_global = path.is_file() and "@package _global_" in path.read_text(encoding="utf-8")
-            settings |= read_yaml(path) if is_global else {group: {}}
-    return settings

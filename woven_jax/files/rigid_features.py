@@ -53,7 +53,7 @@ def read_features(path: Path | str) -> StoredFeatures:
             size = sum(item.file_size for item in archive.infolist())
         with np.load(path, allow_pickle=False) as stored:
             if "format_version" in stored:
-                check_version(np.squeeze(stored["format_version"]), path)
+                check_version({"format_version": np.squeeze(stored["format_version"])}, path)
             if size > MAX_FEATURE_BYTES:
                 raise InputError(f"{path} exceeds the limit of {MAX_FEATURE_BYTES // 2**30} GB.")
             arrays = {name: np.asarray(array) for name, array in stored.items()}

@@ -1,8 +1,6 @@
 """The paper's design: half the trials end in contact, and none while they are being shown."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,15 +47,15 @@ def generate(scenario: str, number: int, physics: Physics, seed: int = 0) -> Tri
     )
 
 
-def generate_all(
-    per_scenario: int,
+def generate_each(
+    jobs: Sequence[tuple[str, int]],
     physics: Physics,
-    seed: int = 0,
-    workers: int | None = None,
-    label: str | None = None,
-) -> list[Trial]:
-    jobs = list(product(SCENARIOS, range(per_scenario)))
-    return list(each_trial(partial(_generate, physics, seed), jobs, workers, label))
+    seed: int,
+    workers: int | None,
+    label: str | None,
+) -> Iterator[Trial]:
+    """The trial of each scenario and number."""
+    return each_trial(lambda job: generate(*job, physics, seed), jobs, workers, label)
 
 
 def each_trial(
@@ -66,7 +64,3 @@ def each_trial(
     """Work that takes about as long as one rollout."""
     processes = (workers or available_cores()) if len(jobs) >= _TRIALS_WORTH_PROCESSES else 1
     return process_map(work, jobs, processes, label)
-
-
-def _generate(physics: Physics, seed: int, job: tuple[str, int]) -> Trial:
-    return generate(*job, physics, seed)

@@ -30,8 +30,6 @@ def _describe(fault: Any, model: type[BaseModel]) -> str:
         parts = [schema, *schema.get("$defs", {}).values()]
         known = {name for part in parts for name in part.get("properties", {})}
         return f"{field} is not a known field.{suggestion(str(fault['loc'][-1]), known)}"
-    if field == "format" and isinstance(fault["input"], int) and fault["input"] > 1:
-        return f"format {fault['input']} is that of a newer woven-jax. Upgrade to open it"
     if fault["type"] == "missing":
         return f"{field} is missing"
     message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")

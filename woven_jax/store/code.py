@@ -32,7 +32,17 @@ _LIBRARIES = (
     "xarray",
 )
 # These only read, write or draw. What they read enters a key as data.
-_NOT_COMPUTING = ("errors", "files", "parallel", "paths", "reports", "settings", "store", "text")
+_NOT_COMPUTING = (
+    "errors",
+    "files",
+    "own_code",
+    "parallel",
+    "paths",
+    "reports",
+    "settings",
+    "store",
+    "text",
+)
 
 
 def library_versions() -> dict[str, str]:

@@ -9,8 +9,8 @@ import yaml
 
 from woven_jax.errors import InputError
 from woven_jax.store.output import CONFIG_NAME, atomic
+from woven_jax.store.versions import FORMAT_VERSION, check_version
 
-FORMAT_VERSION = 1
 SWEEP_NAME = "sweep.yaml"
 # These say how a command is run, and have no bearing on its results.
 INCIDENTAL = ("out", "overwrite", "workers", "woven_jax", "run")
@@ -33,8 +33,8 @@ def find_record(path: Path) -> Record | None:
         return None
     if not isinstance(record, dict) or not {"format", "woven_jax"} <= set(record):
         return None
-    if record.pop("format") != FORMAT_VERSION:
-        raise InputError(f"{path} was written by a newer woven-jax. Upgrade to open it.")
+    check_version(record, path, "format")
+    del record["format"]
     return record
 
 

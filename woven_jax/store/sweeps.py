@@ -7,6 +7,7 @@ import xarray as xr
 
 from woven_jax.errors import InputError
 from woven_jax.store.runs import SWEEP_NAME, Record, essential, facts, job_records, read_record
+from woven_jax.store.versions import check_version
 
 _MAIN_RESULT = {
     "simulate": "recording.nc",
@@ -77,6 +78,7 @@ def _check_alike(folder: Path, jobs: list[Record]) -> None:
 
 def _dataset(path: Path, group: str) -> xr.Dataset:
     with xr.open_datatree(path) as tree:
+        check_version(tree.attrs, path)
         if tree.children and group not in tree.children:
             raise InputError(f"{path} has no group {group}. Choose {', '.join(tree.children)}.")
         dataset = (tree[group] if tree.children else tree).to_dataset().load()

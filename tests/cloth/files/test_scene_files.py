@@ -54,7 +54,7 @@ def test_a_bad_table_names_its_fault(tmp_path, text, cause):
         ("frames: 200", "frames: 200\nframes: 5", "repeats frames"),
         ("frames: 200", "frames: !!python/object/apply:os.getpid []", "not valid YAML"),
         ("frames: 200", "frames: " + "[" * 50 + "]" * 50, "nests deeper"),
-        ("format: 1", "format: 2", "format 2 is that of a newer"),
+        ("format: 1", "format: 2", "format is 2, but this woven-jax reads only version 1"),
         ("viscous: 1.0", "viscous: 1.0, added_mass: 2", "keep one kind"),
         ("uncertainty: none", "uncertainty: exact", "should be none"),
         ("uncertainty: none", "wind: breezy", "should be unknown"),

@@ -174,7 +174,7 @@ def _open(path: Path, scene: Scene | None, sensor: SensorSettings, name: str) ->
     elif kind == RAW:
         stack = raw_stack(files, _needed(scene, "Frames in .raw files").camera, check_depth)
     else:
-        stack = open_stack(path, check_depth, name)
+        stack = open_stack(path, check_depth, name, files)
     whole_numbers = kind in (BAG, RAW) or (kind in PICTURES and stack.first().dtype.kind != "f")
     return in_metres(stack, sensor.scale or stack.unit or (_MILLIMETRE if whole_numbers else 1))
 

@@ -22,8 +22,7 @@ from woven_jax.files.recordings.depth.stacks import (
 )
 from woven_jax.settings.validation import validated
 from woven_jax.store.output import buffered
-
-FORMAT_VERSION = 1
+from woven_jax.store.versions import FORMAT_VERSION, check_version
 
 
 def write_recording(
@@ -61,8 +60,7 @@ def write_recording(
 def read_recording(path: Path) -> tuple[Stack, Scene | None]:
     with readable(path):
         dataset = xr.open_dataset(path, cache=False)
-    if dataset.attrs.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise InputError(f"{path} was written by a newer woven-jax. Upgrade to open it.")
+    check_version(dataset.attrs, path)
     if "depth" not in dataset:
         raise InputError(
             f"{path} has no variable named depth. A recording needs depth(frame, y, x)."

@@ -10,9 +10,10 @@ from woven_jax.cloth.scene import Scene, Series, Wind
 from woven_jax.errors import InputError
 from woven_jax.files.tables import read_table
 from woven_jax.geometry.camera import Camera
-from woven_jax.settings.conf import CONF
+from woven_jax.settings.conf import choices
 from woven_jax.settings.validation import suggestion, validated
 from woven_jax.settings.yaml_files import read_yaml
+from woven_jax.store.versions import check_version
 
 PAPER_SCENES = ("ramp", "drape", "rotate", "wind")
 # Fields whose value may be the path of a CSV file, and the names that its first column may have.
@@ -30,6 +31,7 @@ def load_scene(
     if not isinstance(scene, Scene):
         path = _scene_path(scene)
         data = {"name": path.stem, **read_yaml(path)}
+        check_version(data, path, "format")
         if not camera_needed:
             data.setdefault("camera", _UNUSED_CAMERA)
         without_tables = {
@@ -74,7 +76,7 @@ def clock_of(table: pd.DataFrame, path: Path | str) -> str:
 
 def _scene_path(scene: Path | str) -> Path:
     if str(scene).lower() in PAPER_SCENES:
-        return CONF / "scenes" / f"{str(scene).lower()}.yaml"
+        return choices("scenes")[str(scene).lower()]
     if not Path(scene).is_file():
         raise InputError(
             f"There is no scene {str(scene)!r}.{suggestion(str(scene), PAPER_SCENES)} "

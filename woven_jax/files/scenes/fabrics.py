@@ -7,9 +7,8 @@ import numpy as np
 
 from woven_jax.cloth.scene import Fabric
 from woven_jax.errors import InputError
-from woven_jax.settings.conf import CONF
+from woven_jax.settings.conf import defaults
 from woven_jax.settings.validation import suggestion
-from woven_jax.settings.yaml_files import read_yaml
 
 # (low, high); the two are equal for a quantity that is known.
 Ranges = dict[str, tuple[float, float]]
@@ -23,7 +22,7 @@ _MEASURED = {
 
 
 def fabric_ranges(fabric: Fabric) -> Ranges:
-    presets, name = read_yaml(CONF / "fabrics.yaml")["presets"], _preset(fabric)
+    presets, name = defaults("fabrics")["presets"], _preset(fabric)
     if name not in presets:
         raise InputError(
             f"There is no fabric preset {fabric.preset!r}.{suggestion(name, presets)} "
@@ -45,7 +44,7 @@ def typical_quantities(fabric: Fabric) -> list[str]:
 
 def measured_logs(names: Sequence[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
     """Those of `names` that were measured, and the mean and covariance of their logs."""
-    table = read_yaml(CONF / "fabrics.yaml")["measured"]
+    table = defaults("fabrics")["measured"]
     rows = [table[name] for name in ("density", "bend", "warp_over_weft")]
     mean = np.log([row["geometric_mean"] for row in rows])
     covariance = np.diag([row["log_deviation"] ** 2 for row in rows])

@@ -11,7 +11,7 @@ from woven_jax.rigid.scene import Scene
 from woven_jax.settings.validation import validated
 from woven_jax.settings.yaml_files import read_yaml
 from woven_jax.store.output import CONFIG_NAME, atomic
-from woven_jax.store.versions import FORMAT_VERSION, check_version
+from woven_jax.store.versions import check_version
 
 MAX_SCENE_FILES = 100_000
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -36,7 +36,7 @@ def read_scene(path: Path | str) -> Scene:
     """A scene is named after its file unless it has a `name`."""
     data = {"name": Path(path).stem, **read_yaml(path)}
     source = f"Trial {data['name']} in {path}"
-    check_version(data.get("format_version", FORMAT_VERSION), source)
+    check_version(data, source)
     return validated(Scene, data, source)
 
 

@@ -10,7 +10,7 @@ import yaml
 
 from woven_jax.errors import InputError
 from woven_jax.rigid.physics import Physics
-from woven_jax.settings.conf import CONF, settings
+from woven_jax.settings.conf import choices, settings
 from woven_jax.settings.yaml_files import read_yaml
 from woven_jax.store.output import atomic
 from woven_jax.store.versions import FORMAT_VERSION, check_version
@@ -59,12 +59,13 @@ def load_physics(choice: Choice = "auto", physion: bool = False) -> Physics:
 def _changes(group: str, choice: Choice) -> dict[str, Any]:
     if not isinstance(choice, Path | str):
         return dict(choice)
-    named = {path.stem: path for path in sorted((CONF / group).glob("*.yaml"))}
+    named = choices(group)
     path = named.get(str(choice), Path(choice).expanduser())
     if not path.is_file():
         raise InputError(f"{group} is {choice}, but must be {', '.join(named)} or a YAML file.")
     values = read_yaml(path)
-    check_version(values.pop("format_version", FORMAT_VERSION), path)
+    check_version(values, path)
+    values.pop("format_version", None)
     if group == "physics" and (retired := [name for name in _SHORT_CUTS if name in values]):
         _log.warning("%s: the engine takes no short cuts, so remove %s.", path, ", ".join(retired))
         values = {name: value for name, value in values.items() if name not in retired}

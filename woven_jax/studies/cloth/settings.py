@@ -12,9 +12,8 @@ from woven_jax.observers.network import NetworkSettings
 from woven_jax.observers.woven.matching import MatchingSettings
 from woven_jax.observers.woven.observer import WovenSettings
 from woven_jax.records import Record
-from woven_jax.settings.conf import CONF, settings
+from woven_jax.settings.conf import defaults, settings
 from woven_jax.settings.validation import suggestion, validated
-from woven_jax.settings.yaml_files import read_yaml
 from woven_jax.simulation import ClothSettings
 from woven_jax.studies.cloth.rivals.jitter import Jitter, Rejection
 
@@ -68,8 +67,8 @@ class Study(NamedTuple):
 
 def study_settings(profile: str = "laptop", seed: int = 0, **overrides: Mapping[str, Any]) -> Study:
     """`overrides` are sections of `conf/study/cloth.yaml`; a value of None changes nothing."""
-    defaults = read_yaml(CONF / "study" / "cloth.yaml")
-    profiles = overrides.get("study", {}).get("profiles") or defaults["study"]["profiles"]
+    usual = defaults("study/cloth")
+    profiles = overrides.get("study", {}).get("profiles") or usual["study"]["profiles"]
     if profile not in profiles:
         raise InputError(
             f"There is no profile {profile!r}.{suggestion(profile, profiles)} "
@@ -77,7 +76,7 @@ def study_settings(profile: str = "laptop", seed: int = 0, **overrides: Mapping[
         )
     if unknown := set(overrides) - set(SECTIONS):
         raise InputError(f"There is no section {unknown.pop()}. Choose {', '.join(SECTIONS)}.")
-    layers = read_yaml(CONF / "matching.yaml"), profiles[profile], defaults, overrides
+    layers = defaults("matching"), profiles[profile], usual, overrides
     inference, matching, cloth, design, rivals = (
         {
             name: value

@@ -12,14 +12,13 @@ import numpy as np
 from woven_jax.inference.chains import derived_seed
 from woven_jax.observers.rigid_interface import Example, Training
 from woven_jax.parallel import share_of
-from woven_jax.rigid.design import Trial
-from woven_jax.rigid.physics import Physics
+from woven_jax.rigid.design import Trial, each_trial
 from woven_jax.rigid.scenarios import SCENARIOS
 from woven_jax.rigid.scene import Camera, Scene
 from woven_jax.rigid.stepping.motion import Motion, film
-from woven_jax.store.cache import source_digest
+from woven_jax.store.cache import cached_each, source_digest
 from woven_jax.studies.rigid.plan import Plan, make_plan
-from woven_jax.studies.rigid.trials import Trials, cached_by_trial, designed, study_trials
+from woven_jax.studies.rigid.trials import Trials, designed, study_trials
 from woven_jax.worlds.filming.rigid import Clip, appearance
 
 
@@ -82,8 +81,13 @@ def _clips(scenes: Sequence[Scene], future: int, plan: Plan) -> list[Clip]:
     offsets = (size.frame_step * np.arange(1 - size.seen_frames, future + 1)).tolist()
     shared = [source_digest("rigid/stepping/motion.py"), plan.physics.model_dump(), offsets]
     keys = [[*shared, scene.model_dump_json()] for scene in scenes]
-    work = partial(_film, plan.physics, offsets)
-    stored = cached_by_trial("rigid-clips", keys, work, scenes, plan, "Filming")
+
+    def filmed(scene: Scene) -> dict[str, np.ndarray]:
+        times = [max(scene.observed + offset, 0) for offset in offsets]
+        return film(scene, plan.physics, times)._asdict()
+
+    each = partial(each_trial, filmed, workers=plan.workers, label=plan.label("Filming"))
+    stored = cached_each("rigid-clips", keys, lambda missing: each([scenes[i] for i in missing]))
     return [_seen(scene, Motion(**arrays)) for scene, arrays in zip(scenes, stored, strict=True)]
 
 
@@ -91,7 +95,3 @@ def _seen(scene: Scene, motion: Motion) -> Clip:
     """Without Physion's scenery, whose sizes are guesses and which no training trial has."""
     shown = [index for index, item in enumerate(scene.objects) if not item.scenery]
     return Clip(appearance(scene, shown), Motion(*(part[:, shown] for part in motion)))
-
-
-def _film(physics: Physics, offsets: list[float], scene: Scene) -> dict[str, np.ndarray]:
-    return film(scene, physics, [max(scene.observed + offset, 0) for offset in offsets])._asdict()

@@ -1,8 +1,7 @@
 """The study's trials: Physion's with people's answers, or generated ones without."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,11 +20,10 @@ from woven_jax.files.physion.results import (
 )
 from woven_jax.files.scenes.rigid import read_scenes
 from woven_jax.paths import data_root
-from woven_jax.rigid.design import Trial, each_trial, generate
-from woven_jax.rigid.physics import Physics
+from woven_jax.rigid.design import Trial, generate_each
 from woven_jax.rigid.scenarios import SCENARIOS
 from woven_jax.rigid.scene import Scene
-from woven_jax.store.cache import Arrays, cached_each, source_digest
+from woven_jax.store.cache import cached_each, source_digest
 from woven_jax.studies.rigid.plan import Plan
 
 
@@ -112,25 +110,16 @@ def designed(jobs: Sequence[tuple[str, int]], seed: int, plan: Plan) -> list[Tri
     """The generated trial of each scenario and number."""
     code = source_digest("rigid/design.py")
     keys = [[code, plan.physics.model_dump(), seed, job] for job in jobs]
-    work = partial(_design, plan.physics, seed)
+
+    def design(missing: list[int]) -> Iterator[dict[str, Any]]:
+        wanted, label = [jobs[index] for index in missing], plan.label("Designing trials")
+        for scene, point in generate_each(wanted, plan.physics, seed, plan.workers, label):
+            yield {"scene": scene.model_dump_json(), **({} if point is None else {"point": point})}
+
     return [
         Trial(Scene.model_validate_json(str(arrays["scene"])), arrays.get("point"))
-        for arrays in cached_by_trial("rigid-trials", keys, work, jobs, plan, "Designing trials")
+        for arrays in cached_each("rigid-trials", keys, design)
     ]
-
-
-def cached_by_trial(
-    kind: str, keys: list[Any], work: Callable, jobs: Sequence[Any], plan: Plan, label: str
-) -> list[Arrays]:
-    def compute(missing: list[int]) -> Iterator[Arrays]:
-        return each_trial(work, [jobs[i] for i in missing], plan.workers, plan.label(label))
-
-    return cached_each(kind, keys, compute)
-
-
-def _design(physics: Physics, seed: int, job: tuple[str, int]) -> dict[str, Any]:
-    scene, point = generate(*job, physics, seed)
-    return {"scene": scene.model_dump_json(), **({} if point is None else {"point": point})}
 
 
 def _assembled(scenes: list[Scene], answers: pd.DataFrame, plan: Plan) -> Trials:

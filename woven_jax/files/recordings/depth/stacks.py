@@ -72,14 +72,14 @@ def array_stack(array: Any, source: str, check: Check) -> Stack:
     )
 
 
-def open_stack(path: Path | str, check: Check, name: str = "depth") -> Stack:
+def open_stack(path: Path | str, check: Check, name: str, files: tuple[Path, ...] = ()) -> Stack:
     """A folder, a pattern, a picture, a `.npy`, or the array `name` of an `.npz`.
 
-    `check` sees each whole image, and where it came from.
+    `check` sees each whole image, and where it came from. `files` saves listing a folder again.
     """
     path = Path(path)
     if not path.is_file():
-        files = frame_files(path)
+        files = files or frame_files(path)
         shape = _one_image(files[0]).shape[:2]
         stack = checked_stack(
             (len(files), *shape),

@@ -3,7 +3,6 @@
 import hashlib
 import importlib
 import inspect
-import pkgutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ import numpy as np
 from jaxtyping import Float, UInt8
 
 from woven_jax.errors import InputError
+from woven_jax.own_code import load_own
 from woven_jax.parallel import available_cores, thread_map, with_progress
 from woven_jax.store.cache import cached_each, source_digest
 from woven_jax.worlds.filming.rigid import Clip
@@ -87,13 +87,7 @@ def _batches(items: list[Any], size: int) -> list[list[Any]]:
 
 
 def _own_function(source: str) -> tuple[Callable[[Images], Embeddings], list[Path]]:
-    try:
-        function = pkgutil.resolve_name(source)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(
-            f"The encoder {source} cannot be loaded: {error}. Write it as module:function, with "
-            "the module on PYTHONPATH."
-        ) from error
+    function = load_own(source, f"The encoder {source}")
     return function, [Path(inspect.getfile(importlib.import_module(source.partition(":")[0])))]
 
 
