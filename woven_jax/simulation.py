@@ -62,21 +62,21 @@ class Simulation:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return len(self.vertices), *self.scene.camera.shape
+        return len(self.vertices), *self.scene.pinhole().shape
 
     def sampled(self, stride: int = 1) -> Clip:
-        return np.stack(list(depth_frames(self.vertices, self.scene.camera.strided(stride))))
+        return np.stack(list(depth_frames(self.vertices, self.scene.pinhole().strided(stride))))
 
     def colour(self, size: int = 540) -> Iterator[np.ndarray]:
         """Shaded RGB frames, with the props."""
-        wind, camera = self.truth.get("wind", 0.0), self.scene.camera.fitted(size)
+        wind, camera = self.truth.get("wind", 0.0), self.scene.pinhole().fitted(size)
         return colour_frames(self.scene, self.vertices, self.box, wind, camera)
 
     def _repr_html_(self) -> str:
         return video_html(self.colour(_NOTEBOOK_SIZE), self.scene.frame_rate)
 
     def save(self, path: Path | str, overwrite: bool = False) -> None:
-        depth = (frame[None] for frame in depth_frames(self.vertices, self.scene.camera))
+        depth = (frame[None] for frame in depth_frames(self.vertices, self.scene.pinhole()))
         write_recording(path, self.scene, depth, self.vertices, self.truth, overwrite)
 
     def save_video(
@@ -111,7 +111,7 @@ def simulate(
             f"Frames x vertices exceeds the limit of {MAX_VERTEX_FRAMES:,}. "
             "Lower frames or the grid."
         )
-    camera = scene.camera.fitted(clip.resolution) if clip.resolution else scene.camera
+    camera = scene.pinhole().fitted(clip.resolution) if clip.resolution else scene.pinhole()
     scene = scene.model_copy(update={"frames": frames, "camera": camera})
     truth = _material(scene, chosen)
     if blowing:

@@ -12,10 +12,9 @@ from woven_jax.files.scenes.rigid import read_scene, read_scenes, write_scene
 from woven_jax.observers.engine.observer import imagine
 from woven_jax.observers.engine.settings import load_noise, load_physics
 from woven_jax.prediction import predict
-from woven_jax.rigid.camera import onto_level, project
 from woven_jax.rigid.design import generate
 from woven_jax.rigid.scenarios import SCENARIOS
-from woven_jax.rigid.scene import Camera
+from woven_jax.rigid.scene import Viewpoint
 from woven_jax.rigid.stepping import dynamics
 from woven_jax.rigid.stepping.futures import replay
 
@@ -200,6 +199,6 @@ def test_with_no_input_every_scenario_is_run(woven, tmp_path):
 
 
 def test_the_camera_is_left_handed_and_invertible():
-    camera = Camera(position=(0, 1, -2), aim=(0, 1, 0), field_of_view=90)
-    assert project(camera, np.array([1.0, 0, 0])) == pytest.approx([0.5, -0.5, 2])
-    assert onto_level(camera, np.array([[0.5, -0.5]]), 0)[0] == pytest.approx([1, 0, 0])
+    camera = Viewpoint(position=(0, 1, -2), aim=(0, 1, 0), field_of_view=90).pinhole(2)
+    assert camera.project(np.array([1.0, 0, 0])) == pytest.approx([1, 1, 2])
+    assert camera.position + 2 * camera.rays()[1, 1] == pytest.approx([1, 0, 0])

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
+from woven_jax.errors import InputError
 from woven_jax.geometry.camera import Camera
 from woven_jax.records import Record
 
@@ -364,8 +365,13 @@ class Scene(Record):
     pins: tuple[Pin, ...] = Field((), max_length=MAX_PINS)
     props: tuple[Prop, ...] = Field((), max_length=MAX_PROPS)
     free_box: FreeBox | None = None
-    camera: Camera
+    camera: Camera | None = None  # markers need none
     uncertainty: Uncertainty = Uncertainty()
+
+    def pinhole(self) -> Camera:
+        if self.camera is None:
+            raise InputError(f"The scene {self.name} has no camera. Add one, for depth or video.")
+        return self.camera
 
 
 def _perlin(position: np.ndarray, seed: int) -> np.ndarray:

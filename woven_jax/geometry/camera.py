@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from woven_jax.records import Record
 
 MAX_IMAGE_SIDE = 4096
+_NEAR = 0.05  # m
 
 Side = Annotated[int, Field(ge=1, le=MAX_IMAGE_SIDE)]
 Row = tuple[float, float, float, float]
@@ -31,7 +32,7 @@ class Camera(Record):
             return data
         data = dict(data)
         if "world_to_camera" not in data and {"position", "look_at"} <= set(data):
-            data["world_to_camera"] = _looking(data.pop("position"), data.pop("look_at"))
+            data["world_to_camera"] = looking_at(data.pop("position"), data.pop("look_at"))
         rows = data.get("world_to_camera")
         if isinstance(rows, list) and rows[3:] == [[0, 0, 0, 1]]:
             data["world_to_camera"] = rows[:3]
@@ -75,8 +76,25 @@ class Camera(Record):
         intrinsics = np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
         return intrinsics @ np.array(self.world_to_camera)
 
+    @property
+    def position(self) -> Float[np.ndarray, "3"]:
+        pose = np.array(self.world_to_camera)
+        return -np.linalg.solve(pose[:, :3], pose[:, 3])
 
-def _looking(position: Any, target: Any) -> list[list[float]]:
+    def project(self, points: Float[np.ndarray, "... 3"]) -> Float[np.ndarray, "... 3"]:
+        """Column, row and depth. The pixel of a point behind the camera, or very near, is NaN."""
+        seen = points @ (projection := self.projection)[:, :3].T + projection[:, 3]
+        depth = seen[..., 2:]
+        return np.concatenate([seen[..., :2] / np.where(depth > _NEAR, depth, np.nan), depth], -1)
+
+    def rays(self) -> Float[np.ndarray, "y x 3"]:
+        """The step in the world for each metre of depth, through each pixel's centre."""
+        rows, cols = np.indices(self.shape)
+        inverse = np.linalg.inv(self.projection[:, :3])
+        return np.stack([cols, rows, np.ones_like(rows)], -1) @ inverse.T
+
+
+def looking_at(position: Any, target: Any) -> list[list[float]]:
     try:
         eye, target = np.array([position, target], float).reshape(2, 3)
     except TypeError, ValueError:

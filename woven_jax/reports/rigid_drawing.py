@@ -10,7 +10,6 @@ from matplotlib.colors import to_rgb
 from scipy.spatial import ConvexHull
 
 from woven_jax.rigid.building.model import object_outlines
-from woven_jax.rigid.camera import project
 from woven_jax.rigid.scene import Scene
 
 TARGET, ZONE, CONTACT, MISS = "#d6332f", "#f2cf3a", "#1f5fbf", "#59616d"
@@ -19,24 +18,24 @@ _LIGHT = np.array([0.3, 0.85, -0.43])
 
 def draw_view(axes: Axes, scene: Scene) -> None:
     """The first frame, through the scene's camera."""
-    ticks = np.linspace(-4, 4, 81)
+    project, ticks = scene.camera.pinhole().project, np.linspace(-4, 4, 81)
     grid = [np.column_stack([ticks, 0 * ticks, line + 0 * ticks]) for line in range(-4, 5)]
-    lines = project(scene.camera, np.array(grid + [line[:, ::-1] for line in grid]))[..., :2]
+    lines = project(np.array(grid + [line[:, ::-1] for line in grid]))[..., :2]
     axes.add_collection(LineCollection(list(lines), colors="#e1e4e9", linewidths=0.6, zorder=0))
     for objects, opacity in _layers(scene):
         faces, colours = _shaded_faces(scene, objects)
-        seen = project(scene.camera, faces)
+        seen = project(faces)
         order = [f for f in np.argsort(-seen[..., 2].mean(axis=1)) if np.isfinite(seen[f]).all()]
         style: dict[str, Any] = {"linewidths": 0.3 if opacity == 1 else 0, "alpha": opacity}
         axes.add_collection(PolyCollection(list(seen[order, :, :2]), color=colours[order], **style))
-    axes.set(xlim=(-1, 1), ylim=(-1, 1), xticks=[], yticks=[], aspect="equal")
+    axes.set(xlim=(-0.5, 0.5), ylim=(0.5, -0.5), xticks=[], yticks=[], aspect="equal")
 
 
 def draw_paths(
     axes: Axes, scene: Scene, paths: Float[np.ndarray, "rollout frame 3"], touched: np.ndarray
 ) -> None:
     """The target's imagined paths over `draw_view`: blue if they end in contact, else grey."""
-    for path, contact in zip(project(scene.camera, paths), touched, strict=True):
+    for path, contact in zip(scene.camera.pinhole().project(paths), touched, strict=True):
         axes.plot(*path[:, :2].T, color=CONTACT if contact else MISS, linewidth=0.9, alpha=0.7)
 
 

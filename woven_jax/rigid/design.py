@@ -55,7 +55,7 @@ def generate_each(
     label: str | None,
 ) -> Iterator[Trial]:
     """The trial of each scenario and number."""
-    return each_trial(lambda job: generate(*job, physics, seed), jobs, workers, label)
+    return each_trial(lambda job: generate(job[0], job[1], physics, seed), jobs, workers, label)
 
 
 def each_trial(

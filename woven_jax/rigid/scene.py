@@ -1,10 +1,13 @@
 """A rigid scene as plain data: SI units, y up, the floor at y = 0, axes as in Unity."""
 
 import unicodedata
+from functools import lru_cache
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+from woven_jax.geometry.camera import Camera, looking_at
 from woven_jax.records import Record
 from woven_jax.rigid.shapes import SHAPES
 
@@ -81,7 +84,7 @@ class Room(Data):
     floor: Coordinate = 0.0
 
 
-class Camera(Data):
+class Viewpoint(Data):
     position: Vector = (0.8, 2.0, -3.6)
     aim: Vector = (0.0, 0.5, 0.0)
     field_of_view: float = Field(default=55.0, gt=0, lt=180)  # degrees; the image is square
@@ -91,6 +94,17 @@ class Camera(Data):
         if self.position[::2] == self.aim[::2]:
             raise ValueError("position and aim must differ in x or z")
         return self
+
+    @lru_cache(maxsize=4096)  # noqa: B019
+    def pinhole(self, size: int = 1) -> Camera:
+        """With `size` pixels along each side. With one, the image runs from -0.5 to 0.5."""
+        right, *others = np.array(looking_at(self.position, self.aim))
+        # The world is left-handed, so the pose is a reflection, which a file may not state.
+        pose: Any = tuple(tuple(row) for row in (-right, *others))
+        focal, centre = size / 2 / np.tan(np.radians(self.field_of_view) / 2), (size - 1) / 2
+        return Camera.model_construct(
+            width=size, height=size, fx=focal, fy=focal, cx=centre, cy=centre, world_to_camera=pose
+        )
 
 
 class Scene(Data):
@@ -104,7 +118,7 @@ class Scene(Data):
     zone: Name
     pushes: tuple[Push, ...] = Field(default=(), max_length=256)
     room: Room | None = None
-    camera: Camera = Camera()
+    camera: Viewpoint = Viewpoint()
     observed: Seconds = 0.45  # how much of the trial an observer is shown
     physion: bool = False  # Unity ran it, so by default it gets Unity's physics
 

@@ -6,7 +6,6 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from woven_jax.rigid.building.model import object_outlines
-from woven_jax.rigid.camera import onto_level, project
 from woven_jax.rigid.scene import Object, Scene
 
 Points = Float[np.ndarray, "point 2"]
@@ -17,22 +16,23 @@ def zone_bounds(scene: Scene) -> tuple[Float[np.ndarray, "3"], Float[np.ndarray,
     return _bounds(scene.objects[scene.index(scene.zone)])
 
 
-def in_image(scene: Scene, points: Points) -> Float[np.ndarray, "point 2"]:
+def in_image(scene: Scene, points: Points, size: int = 1) -> Float[np.ndarray, "point 2"]:
     raised = np.column_stack([points[:, 0], np.full(len(points), _level(scene)), points[:, 1]])
-    return project(scene.camera, raised)[:, :2]
+    return scene.camera.pinhole(size).project(raised)[:, :2]
 
 
 def cells_of(scene: Scene, points: Points, grid: int) -> Int[np.ndarray, " seen"]:
     """The cell of each point within the image. Cells are numbered row by row, from the bottom."""
-    image = in_image(scene, points)
-    column, row = ((image[(np.abs(image) < 1).all(axis=1)].T + 1) / 2 * grid).astype(int)
-    return row * grid + column
+    pixels = np.floor(in_image(scene, points, grid) + 0.5)
+    column, row = pixels[((pixels >= 0) & (pixels < grid)).all(axis=1)].T.astype(int)
+    return (grid - 1 - row) * grid + column
 
 
 def cell_centres(scene: Scene, cells: Int[np.ndarray, " cell"], grid: int) -> Points:
     """At the zone's level; NaN for a cell above the horizon."""
-    centres = (np.column_stack([cells % grid, cells // grid]) + 0.5) / grid * 2 - 1
-    return onto_level(scene.camera, centres, _level(scene))[:, ::2]
+    eye, rays = scene.camera.position, scene.camera.pinhole(grid).rays()[::-1].reshape(-1, 3)[cells]
+    reach = (_level(scene) - eye[1]) / np.where(rays[:, 1] == 0, np.nan, rays[:, 1])
+    return (eye + np.where(reach > 0, reach, np.nan)[:, None] * rays)[:, ::2]
 
 
 def on_grid(scene: Scene, points: Points, grid: int) -> Points:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, UInt8
 
+from woven_jax.geometry.camera import Camera
 from woven_jax.geometry.solids import Solid, surface
 from woven_jax.sensors.depth import PAYLOAD_BITS, Mesh, Projection, rasterise
 from woven_jax.vectors import Vectors, cross, dot, norm, stored, transform, unit
@@ -33,13 +34,10 @@ class View(NamedTuple):
     rays: Float[Array, "3 pixel"]  # the step in space per metre of depth
 
 
-def empty_view(projection: np.ndarray, shape: tuple[int, int]) -> tuple[View, Layer]:
-    inverse = np.linalg.inv(projection[:, :3])
-    rows, cols = np.indices(shape).reshape(2, -1)
-    rays = inverse @ np.stack([cols, rows, np.ones_like(rows)])
-    down = rows / shape[0]
-    view = projection, -inverse @ projection[:, 3], rays
-    sky = np.full(len(rows), _FAR), _SKY.T @ np.stack([1 - down, down])
+def empty_view(camera: Camera) -> tuple[View, Layer]:
+    down = np.arange(camera.height).repeat(camera.width) / camera.height
+    view = camera.projection, camera.position, camera.rays().reshape(-1, 3).T
+    sky = np.full(len(down), _FAR), _SKY.T @ np.stack([1 - down, down])
     return View(*map(jnp.asarray, view)), Layer(*map(jnp.asarray, sky))
 
 

@@ -168,7 +168,7 @@ def build_world(
         (drives, padded),
     )
     world = ClothWorld(
-        stages, tuple(jnp.asarray(scene.camera.projection) for scene in scenes), beliefs, noise
+        stages, tuple(jnp.asarray(scene.pinhole().projection) for scene in scenes), beliefs, noise
     )
     fields = np.stack([_observed_field(np.nan_to_num(window)) for window in windows])
     return jax.device_put(

@@ -10,6 +10,7 @@ import pytest
 from woven_jax import load_recording, load_scene
 from woven_jax.errors import InputError
 from woven_jax.files.recordings.markers.motion_capture import c3d_tracks, exported_tracks
+from woven_jax.files.recordings.observations import show
 
 NAMES, TIMES = ["a", "b", "c"], np.arange(6) / 30
 PLACES = np.array([[1, 0], [1, 1], [0.5, 0.5]])
@@ -26,7 +27,7 @@ Z_UP = PATHS[..., [0, 2, 1]] * [1, -1, 1]
 def scene_at(folder, corner=(-0.15, 1, 0)):
     cloth = f"{{corner: {list(corner)}, across: [0.3, 0, 0], down: [0, 0, 0.3]}}"
     (folder / "scene.yaml").write_text(f"frame_rate: 30\ncloth: {cloth}")
-    return load_scene(folder / "scene.yaml", camera_needed=False)
+    return load_scene(folder / "scene.yaml")
 
 
 @pytest.fixture
@@ -209,3 +210,10 @@ def test_real_exports(shared_data, tmp_path):
     assert (trc.positions.shape, trc.unit) == ((93, 51, 3), 0.001)
     assert (motive.positions.shape, motive.unit) == ((499, 4, 3), 1)
     assert motive.times[-1] == pytest.approx(4.15)
+
+
+def test_a_scene_without_a_camera_takes_no_depth(tmp_path):
+    scene = scene_at(tmp_path)
+    assert scene.camera is None
+    with pytest.raises(InputError, match="has no camera"):
+        show(np.ones((4, 8, 8)), scene)

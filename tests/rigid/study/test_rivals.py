@@ -12,7 +12,6 @@ from woven_jax.observers.rigid_readout import Readout
 from woven_jax.observers.rivals.rigid.dynamics import DynamicsSettings, LearnedDynamics
 from woven_jax.observers.rivals.rigid.encoders import Encoder, MissingEncoder
 from woven_jax.observers.rivals.rigid.features import scene_features
-from woven_jax.rigid.camera import project
 from woven_jax.rigid.stepping.futures import replay
 from woven_jax.rigid.stepping.motion import film
 from woven_jax.rigid.zone import cells_of
@@ -80,8 +79,8 @@ def test_a_cube_is_drawn_where_it_projects_and_hides_what_is_behind(scene_of):
     scene = scene_of(cube, wall, camera={"position": (0, 1.5, -3), "aim": (0, 1.5, 0)})
     image = clip_of(scene, [0]).images(100)[0].astype(int)
     rows, columns = np.nonzero(image[..., 0] > 2 * image[..., 1])
-    corners = project(scene.camera, np.array([[-0.2, 2.2, -0.5], [0.8, 1.2, -0.5]]))[:, :2]
-    expected = (corners * (1, -1) + 1) * 50
+    corners = scene.camera.pinhole(100).project(np.array([[-0.2, 2.2, -0.5], [0.8, 1.2, -0.5]]))
+    expected = corners[:, :2] + 0.5
     found = [[columns.min(), rows.min()], [columns.max() + 1, rows.max() + 1]]
     assert found == pytest.approx(expected, abs=1)
     assert len(rows) == pytest.approx(np.diff(expected, axis=0).prod(), rel=0.05)

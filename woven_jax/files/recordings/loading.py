@@ -74,7 +74,7 @@ def load_recording(
     if isinstance(recording, Path | str):
         recording = Path(recording).expanduser()
         if recording.suffix.lower() in MARKER_FILES and not recording.is_dir():
-            marked = load_scene(_needed(scene, "Markers"), camera_needed=False)
+            marked = load_scene(_needed(scene, "Markers"))
             return read_markers(recording, marked, chosen)
 
     given = None if scene is None else load_scene(scene)
@@ -102,10 +102,9 @@ def _in_scene(
     recording: DepthRecording | Markers, scene: Scene | Path | str
 ) -> DepthRecording | Markers:
     """An open recording, on another scene's clock."""
-    if isinstance(recording, Markers):
-        new = load_scene(scene, camera_needed=False)
-    else:
-        new = _with_lens(load_scene(scene), recording.depth)
+    new = load_scene(scene)
+    if isinstance(recording, DepthRecording):
+        new = _with_lens(new, recording.depth)
     if recording.rate is None:
         return replace(recording, scene=new)
     numbers = recording.numbers * (new.frame_rate / recording.rate)
@@ -116,14 +115,14 @@ def _with_lens(scene: Any, depth: Stack) -> Any:
     """A camera's own calibration is better than a copy of it, which may be another stream's."""
     if scene is None or (own := depth.intrinsics) is None:
         return scene
-    stated = scene.camera.resized(own["height"], own["width"])
+    stated = scene.pinhole().resized(own["height"], own["width"])
     if any(abs(getattr(stated, name) - own[name]) > _SAME_LENS * own["fx"] for name in own):
         _log.warning(
             "The intrinsics in %s differ from the scene's, and are used in their place: %s.",
             depth.source,
             ", ".join(f"{name}: {value:.5g}" for name, value in own.items()),
         )
-    return scene.model_copy(update={"camera": scene.camera.model_copy(update=own)})
+    return scene.model_copy(update={"camera": scene.pinhole().model_copy(update=own)})
 
 
 def _refuse_unused(sensor: SensorSettings, depth: Stack, background: object) -> None:
@@ -167,12 +166,12 @@ def _open(path: Path, scene: Scene | None, sensor: SensorSettings, name: str) ->
     kind = files[0].suffix.lower()
     if kind == CLOUD:
         sensor.refuse_axes_but(["camera", "opengl", "world"], "point clouds")
-        camera = _needed(scene, "Point clouds").camera
+        camera = _needed(scene, "Point clouds").pinhole()
         return cloud_stack(files, camera, sensor.axes or "camera", sensor.scale or 1)
     if kind == BAG:
         stack = bag_stack(path, check_depth)
     elif kind == RAW:
-        stack = raw_stack(files, _needed(scene, "Frames in .raw files").camera, check_depth)
+        stack = raw_stack(files, _needed(scene, "Frames in .raw files").pinhole(), check_depth)
     else:
         stack = open_stack(path, check_depth, name, files)
     whole_numbers = kind in (BAG, RAW) or (kind in PICTURES and stack.first().dtype.kind != "f")

@@ -39,14 +39,14 @@ def write_recording(
         file.attrs.update({f"true_{name}": value for name, value in truth.items()})
         mesh = ("frame", "row", "col", "xyz")
         file.dimensions = dict(
-            zip((*mesh, "y", "x"), (*vertices.shape, *scene.camera.shape), strict=True)
+            zip((*mesh, "y", "x"), (*vertices.shape, *scene.pinhole().shape), strict=True)
         )
         file.create_variable("vertices", mesh, data=vertices).attrs["units"] = "m"
         frames = file.create_variable(
             "depth",
             ("frame", "y", "x"),
             "f4",
-            chunks=(1, *scene.camera.shape),
+            chunks=(1, *scene.pinhole().shape),
             compression="gzip",
             compression_opts=1,
         )

@@ -75,7 +75,7 @@ def check_content(depth: Clip, scene: Scene) -> None:
 
 
 def distance_to_cloth(scene: Scene) -> float:
-    return float(scene.camera.projection[2] @ [*scene.cloth.centre, 1])
+    return float(scene.pinhole().projection[2] @ [*scene.cloth.centre, 1])
 
 
 def _check_unit(recording: DepthRecording, unit: float, scene: Scene) -> None:
@@ -101,7 +101,7 @@ def _check_unit(recording: DepthRecording, unit: float, scene: Scene) -> None:
 
 
 def _at_size(scene: Scene, height: int, width: int) -> Scene:
-    camera, cloth = scene.camera, scene.cloth
+    camera, cloth = scene.pinhole(), scene.cloth
     if abs(width * camera.height - height * camera.width) > max(camera.shape):
         raise InputError(
             f"The recording is {width} x {height} pixels, but the scene's camera is "

@@ -3,13 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from woven_jax.cloth.scene import Scene, Series, Wind
 from woven_jax.errors import InputError
 from woven_jax.files.tables import read_table
-from woven_jax.geometry.camera import Camera
 from woven_jax.settings.conf import choices
 from woven_jax.settings.validation import suggestion, validated
 from woven_jax.settings.yaml_files import read_yaml
@@ -19,21 +17,14 @@ PAPER_SCENES = ("ramp", "drape", "rotate", "wind")
 # Fields whose value may be the path of a CSV file, and the names that its first column may have.
 _TABLE_FIELDS = ("table", "translation", "rotation")
 CLOCKS = ("time", "frame")
-_UNUSED_CAMERA = Camera(
-    width=1, height=1, fx=1, fy=1, cx=0, cy=0, world_to_camera=np.eye(3, 4).tolist()
-)
 
 
-def load_scene(
-    scene: Scene | Path | str, wind_table: Path | str | None = None, camera_needed: bool = True
-) -> Scene:
+def load_scene(scene: Scene | Path | str, wind_table: Path | str | None = None) -> Scene:
     """One of the paper's scenes by name, or a scene file. A wind table replaces its wind."""
     if not isinstance(scene, Scene):
         path = _scene_path(scene)
         data = {"name": path.stem, **read_yaml(path)}
         check_version(data, path, "format")
-        if not camera_needed:
-            data.setdefault("camera", _UNUSED_CAMERA)
         without_tables = {
             name: data[name] for name in data if name not in ("wind", "pins", "props")
         }

@@ -81,7 +81,7 @@ def build_take(
         size=cloth.size,
         stiffest=resolution.stiffest * float(stage.snatch_speed) ** 2,
         spreads=_spreads(scene, len(start_modes), waves.shape[-1]),
-        pivot=_camera_position(scene) if views.camera else cloth.centre,
+        pivot=scene.pinhole().position if views.camera else cloth.centre,
         extent=np.array(cloth.extent),
         size_modes=on_grid(_size_modes(scene, places)),
         start_modes=on_grid(start_modes),
@@ -167,8 +167,3 @@ def _looseness(scene: Scene, places: np.ndarray) -> Float[np.ndarray, " vertex"]
         if resting.any():
             loose = np.minimum(loose, cdist(places.T @ sides, probes[resting]).min(1))
     return loose
-
-
-def _camera_position(scene: Scene) -> Float[np.ndarray, "3"]:
-    pose = np.array(scene.camera.world_to_camera)
-    return -np.linalg.solve(pose[:, :3], pose[:, 3])

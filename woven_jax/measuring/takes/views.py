@@ -60,8 +60,8 @@ def choose_views(
 
 def _depth_views(recording: DepthRecording, scene: Scene, most: int, cloth_pixels: int) -> Views:
     size, distance = scene.cloth.size, distance_to_cloth(scene)
-    stride = max(1, round(scene.camera.fx * size / distance / cloth_pixels))
-    camera, count = scene.camera.strided(stride), len(recording.numbers)
+    stride = max(1, round(scene.pinhole().fx * size / distance / cloth_pixels))
+    camera, count = scene.pinhole().strided(stride), len(recording.numbers)
     trimmed = recording.trimmed / stride
     thinning = -(-max(camera.shape) // _PREVIEW_SIDE)
     preview = camera.strided(thinning)

@@ -138,7 +138,7 @@ def watch(
     chosen = WovenSettings.load(**inference)
     viewing = view(show(recording, scene, wind_table, sensor), chosen.image_size)
     scenes = [
-        one.model_copy(update={"camera": one.camera.strided(viewing.stride)})
+        one.model_copy(update={"camera": one.pinhole().strided(viewing.stride)})
         for one in viewing.scenes
     ]
     beliefs = {name: Belief(**belief) for name, belief in chosen.beliefs.model_dump().items()}

@@ -99,7 +99,7 @@ class Percept:
         vertices = self.best_vertices()
         clips = (
             recording.sampled(stride)[: len(vertices)],
-            depth_frames(vertices, self.scene.camera.strided(stride)),
+            depth_frames(vertices, self.scene.pinhole().strided(stride)),
         )
         write_cloth_report(
             path,

@@ -152,8 +152,9 @@ def _draw_points(
 ) -> None:
     draw_view(axes, scene)
     counts = np.bincount(zone.cells_of(scene, points, grid), minlength=grid**2)
-    edges, shade = np.linspace(-1, 1, grid + 1), np.ma.masked_equal(counts, 0).reshape(grid, grid)
-    axes.pcolormesh(edges, edges, shade, cmap="Blues", vmin=0, alpha=0.7, zorder=2)
+    edges = np.linspace(-0.5, 0.5, grid + 1)
+    shade = np.ma.masked_equal(counts, 0).reshape(grid, grid)
+    axes.pcolormesh(edges, -edges, shade, cmap="Blues", vmin=0, alpha=0.7, zorder=2)
     x, y = zone.in_image(scene, points).T
     axes.scatter(x, y, s=4, color=CONTACT, zorder=3)
     x, y = zone.in_image(scene, truth)[0]

@@ -45,7 +45,7 @@ class Stimulus:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.study.design.frames or self.scene.frames, *self.scene.camera.shape
+        return self.study.design.frames or self.scene.frames, *self.scene.pinhole().shape
 
     @property
     def cloth(self) -> dict[str, Any]:

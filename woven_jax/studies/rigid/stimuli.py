@@ -14,7 +14,7 @@ from woven_jax.observers.rigid_interface import Example, Training
 from woven_jax.parallel import share_of
 from woven_jax.rigid.design import Trial, each_trial
 from woven_jax.rigid.scenarios import SCENARIOS
-from woven_jax.rigid.scene import Camera, Scene
+from woven_jax.rigid.scene import Scene, Viewpoint
 from woven_jax.rigid.stepping.motion import Motion, film
 from woven_jax.store.cache import cached_each, source_digest
 from woven_jax.studies.rigid.plan import Plan, make_plan
@@ -71,7 +71,7 @@ def _staged(trial: Trial, purpose: str, plan: Plan) -> Scene:
     distance, height, angle = (rng.uniform(low, high) for low, high in (*ranges, (0, 2 * np.pi)))
     x, _, z = aim = scene.camera.aim
     place = x + distance * np.cos(angle), height, z + distance * np.sin(angle)
-    camera = Camera(position=tuple(np.round(place, 3)), aim=aim)
+    camera = Viewpoint(position=tuple(np.round(place, 3)), aim=aim)
     return scene.model_copy(update={"name": f"{purpose}_{scene.name}_{digest}", "camera": camera})
 
 

@@ -25,7 +25,7 @@ def colour_frames(
     scene: Scene, vertices: Vertices, box: BoxState, wind: float, camera: Camera
 ) -> Iterator[UInt8[np.ndarray, "y x 3"]]:
     times = np.arange(len(vertices)) / scene.frame_rate
-    view, backdrop = colour.empty_view(camera.projection, camera.shape)
+    view, backdrop = colour.empty_view(camera)
     fixed = tuple(prop for prop in scene.props if prop.motion == Motion())
     backdrop = _with_solids(backdrop, view, prop_solids(fixed, np.zeros(()), 1.0), _colours(fixed))
 
@@ -77,7 +77,7 @@ def _feather(scene: Scene, times: np.ndarray, strength: float) -> list[Vertices]
         [0, -1.0, 0]
     )
     along = pull / np.linalg.norm(pull, axis=1, keepdims=True)
-    side = np.cross(along, scene.camera.world_to_camera[2][:3])
+    side = np.cross(along, scene.pinhole().world_to_camera[2][:3])
     length, breadth = np.meshgrid(np.linspace(0, 1, 12), np.linspace(-1, 1, 3), indexing="ij")
     breadth = 0.14 * breadth * np.sqrt(np.sin(np.pi * length**1.5) + 0.01)
     offsets = length[..., None] * along[:, None, None] + breadth[..., None] * side[:, None, None]

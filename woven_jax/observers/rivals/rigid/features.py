@@ -11,7 +11,6 @@ from woven_jax.files.rigid_features import read_features, rows_for
 from woven_jax.observers.rigid_interface import Training
 from woven_jax.observers.rigid_readout import Features
 from woven_jax.rigid import shapes
-from woven_jax.rigid.camera import project
 from woven_jax.worlds.filming.rigid import Clip
 
 ByObject = Float[np.ndarray, "object feature"]
@@ -21,7 +20,7 @@ _OUT_OF_VIEW = 2.0  # the image's sides are at 1
 def _position(clip: Clip) -> ByObject:
     """In the world, and in the image, whose cells "where" asks for."""
     centres = clip.motion.position[-1]
-    seen = np.nan_to_num(project(clip.scene.camera, centres)[:, :2])
+    seen = np.nan_to_num(2 * clip.scene.camera.pinhole().project(centres)[:, :2])
     return np.hstack([centres, seen.clip(-_OUT_OF_VIEW, _OUT_OF_VIEW)])
 
 

@@ -57,7 +57,7 @@ def jittered(scene: Scene, jitter: Jitter, random: np.random.Generator) -> Scene
 
 def fault(video: Simulation, limits: Rejection) -> str | None:
     """Why the video is unfit to train on, if it is."""
-    scene, camera = video.scene, video.scene.camera
+    scene, camera = video.scene, video.scene.pinhole()
     frames = np.arange(0, len(video.vertices), _FRAMES_BETWEEN_CHECKS)
     points = video.vertices[frames].reshape(len(frames), -1, 3).swapaxes(1, 2)
     u, v, distance = (camera.projection[:, :3] @ points + camera.projection[:, 3:]).swapaxes(0, 1)

@@ -123,6 +123,6 @@ class TrainingSet:
 
 def smooth_colour(video: Simulation, size: int) -> Frames:
     """Colour frames, drawn at twice the size and averaged down so that edges do not flicker."""
-    shape = video.scene.camera.fitted(size).shape[::-1]
+    shape = video.scene.pinhole().fitted(size).shape[::-1]
     frames = video.colour(2 * size)
     return np.stack([cv2.resize(frame, shape, interpolation=cv2.INTER_AREA) for frame in frames])
