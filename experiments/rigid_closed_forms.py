@@ -6,7 +6,7 @@ of the ranges. An error is given as a part of what its law allows, so anything b
 
 import sys
 from collections.abc import Callable
-from itertools import batched, product
+from itertools import product
 from typing import NamedTuple
 
 import jax
@@ -129,6 +129,28 @@ def toppling(draw):
         return max(off(found, time, 0.03 * time), off(min(turned[1].min(), 0), 0, 0.1 * tips))
 
     return Case([past, short], {}, frames, error)
+
+
+def overhang(draw):
+    """A slab stays on a round post with its centre just within the rim, and tips just beyond."""
+    size, heading, frames = draw.size, draw.rng.uniform(0, 2 * np.pi), draw.frames(2)
+    rim = size / 2 * np.array([np.cos(heading), 0, np.sin(heading)])
+    slab = (2 * size, size / 2, 2 * size), draw.mass * draw.ratio
+    objects = [
+        part
+        for x, share in ((0, 0.9), (6 * size, 1.1))
+        for part in (
+            solid("cube", share * rim + (x, size, 0), *slab),
+            solid("cylinder", (x, 0, 0), size, draw.mass),
+        )
+    ]
+
+    def error(x, v):
+        first, last = Rotation.from_quat(x[[0, frames], 2, 3:], scalar_first=True)
+        tipped = (last * first.inv()).magnitude()
+        return max(off(x[:, 0, :3], x[0, 0, :3], size / 100), 0.05 / tipped)
+
+    return Case(objects, {}, frames, error)
 
 
 def collision(draw):
@@ -256,7 +278,10 @@ def cylinder(draw):
     return Case([tilted(part, angle, 5 * size) for part in parts], {}, frames, error)
 
 
-LAWS = flight, rest, toppling, collision, wall, bouncing, sliding, slope, rolling, cylinder
+LAWS = (
+    *(flight, rest, toppling, collision, wall, bouncing),
+    *(sliding, slope, rolling, cylinder, overhang),
+)
 
 
 def errors(laws, draw, engine):
@@ -319,15 +344,16 @@ def draws(count, seed=0):
 
 def main(engine, count=40, seed=0, *names):
     chosen = [law for law in LAWS if not names or law.__name__ in names]
-    groups = list(batched(chosen, 1 if engine == "mujoco" else 5, strict=False))
     rows = [
         {"size": draw.size, "speed": draw.speed, "ratio": draw.ratio}
-        | {name: e for laws in groups for name, e in errors(laws, draw, engine).items()}
+        | {law.__name__: errors([law], draw, engine)[law.__name__] for law in chosen}
         for draw in draws(int(count), int(seed))
     ]
     table = pd.DataFrame(rows).set_index(["size", "speed", "ratio"])
     print(table.round(2).to_string())
-    print(f"{(table < 1).sum().sum()} of {table.size} pass; the worst is {table.max().max():.2f}")
+    print(
+        f"{(table < 1).sum().sum()} of {table.size} pass. The worst: {table.max().round(2).to_dict()}"
+    )
 
 
 if __name__ == "__main__":

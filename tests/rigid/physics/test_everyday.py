@@ -51,10 +51,10 @@ def test_touching_follows_the_objects_size(scene_of, size, gap, touches):
     assert p_contact(scene, "none", duration=0.05) == touches
 
 
-@pytest.mark.parametrize("fixed", [True, False])
-def test_noise_leaves_a_cup_on_a_narrow_post(scene_of, fixed):
+@pytest.mark.parametrize(("fixed", "width"), [(True, 0.08), (False, 0.08), (True, 0.4)])
+def test_noise_leaves_a_cup_or_a_tray_on_a_narrow_post(scene_of, fixed, width):
     scene = scene_of(
-        cube("cup", (0, 0.31, 0), (0.08, 0.1, 0.08), mass=0.3),
+        cube("cup", (0, 0.31, 0), (width, 0.1, width), mass=0.3),
         cube("post", (0, 0.01, 0), (0.1, 0.3, 0.1), kinematic=fixed),
         cube("zone", (0, 0, 0), (4, 0.01, 4), kinematic=True),
     )

@@ -9,6 +9,9 @@ import numpy as np
 from woven_jax.rigid.building.model import Model
 from woven_jax.rigid.engines.engine import Array, Contacts, Solution, State
 
+_MOST_POINTS = 4  # that MuJoCo keeps where two flat faces meet
+_MANY_SIDED = int(mujoco.mjtGeom.mjGEOM_CYLINDER), int(mujoco.mjtGeom.mjGEOM_MESH)
+
 
 class CEngine:
     """Holds one running simulation: a step's state must be the one that the last step returned."""
@@ -30,12 +33,15 @@ class CEngine:
         self._warnings = d.warning.number
         self.live = np.ones(len(model.mass))
         self._mass_factor: Array = None
+        self._many_sided = np.isin(self._m.geom_type, _MANY_SIDED) & model.physics.adaptive
 
     def collide(self, state: State) -> tuple[Any, Contacts]:
         m, d = self._m, self._d
         self.inertia(state)
         self._pose[:], self._velocity[:] = state.pose, state.velocity
         mujoco.mj_fwdPosition(m, d)
+        if self.any(self._many_sided):
+            self._add_deepest_points()
         found = d.contact
         solved = slice(None) if d.nefc == 3 * d.ncon else found.efc_address >= 0
         first, second = self._geom_row.take(found.geom1), self.model.geom_member.take(found.geom2)
@@ -136,3 +142,18 @@ class CEngine:
         # `mj_setConst` takes long, and would undo the model's choice of how hard contacts are.
         m.body_mass[1:] = m.body_subtreemass[1:] = inertia[:, 0]
         m.body_inertia[1:], m.dof_M0[:] = inertia[:, 3:], inertia.ravel()
+
+    def _add_deepest_points(self) -> None:
+        """MuJoCo's four points make a round face a square, over whose sides a body would tip."""
+        m, d, ends = self._m, self._d, np.empty((2, 3))
+        geoms, count = d.contact.geom, d.ncon
+        first, last = geoms[: 1 - _MOST_POINTS], geoms[_MOST_POINTS - 1 :]
+        full = (first == last).all(axis=1) & self._many_sided[first].any(axis=1)
+        for row in full.nonzero()[0].tolist():
+            least = d.contact.dist[row : row + _MOST_POINTS].min()
+            gap = mujoco.mj_geomDistance(m, d, *geoms[row].tolist(), max(least, 0.0), ends.ravel())
+            if gap < least and not mujoco.mj_addContact(m, d, d.contact[row]):
+                d.contact.dist[-1], d.contact.pos[-1] = gap, ends.mean(axis=0)
+        if d.ncon > count:
+            mujoco.mj_makeConstraint(m, d)
+            mujoco.mj_island(m, d)

@@ -45,9 +45,14 @@ def leeway(model: Model, pose: Float[np.ndarray, "body 7"]) -> Leeway:
     for members, middle, level in _patches(model, d):
         if level and len(scene.objects) in members:
             continue  # the floor has no edge
-        for index in members:
-            # Any shift along the floor would open a sloping contact, or one that is leant on.
-            inside = _depth_within(outline(index), middle) if level else 0.0
+        # Any shift along the floor would open a sloping contact, or one that is leant on.
+        depths = [0.0, 0.0]
+        if level:
+            members = sorted(members, key=lambda index: outline(index)[:, 1].min())
+            below, above = (_depth_within(outline(index), middle) for index in members)
+            # What is wider than its support falls at the support's edge.
+            depths = [below, min(below, above)]
+        for index, inside in zip(members, depths, strict=True):
             number = body_of[index]
             lever = np.linalg.norm((middle - d.xpos[number + 1])[::2])
             room[number] = min(room[number], inside)
