@@ -2,7 +2,8 @@
 
 import sys
 
+from woven_jax.reports.figures import save_figure
 from woven_jax.reports.studies import cloth as figures
 
 folder, path = sys.argv[1:]
-figures.results(figures.read_tables(folder)).savefig(path)
+save_figure(figures.results(figures.read_tables(folder)), path, overwrite=True)

@@ -15,6 +15,7 @@ from matplotlib.ticker import LogLocator
 
 from woven_jax import infer, simulate
 from woven_jax.files.tables import write_table
+from woven_jax.reports.figures import save_figure
 
 # Wind comes twice, since only its clips test the wind's interval.
 SCENES = ("ramp", "wind", "drape", "rotate", "wind")
@@ -94,7 +95,7 @@ def main(out, clips=60, seed=4):
         .round(2)
     )
     print(f"Intervals withheld: {each['withheld'].sum()}")
-    draw(table).savefig(Path(out) / "coverage.png", dpi=110)
+    save_figure(draw(table), Path(out) / "coverage.png", overwrite=True)
 
 
 if __name__ == "__main__":

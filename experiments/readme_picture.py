@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 import woven_jax as woven
+from woven_jax.reports.figures import save_figure
 from woven_jax.reports.rigid_drawing import draw_paths, draw_view
 
 clip = woven.simulate("wind", stiffness=0.03)
@@ -32,4 +33,4 @@ scene, future = predictions.scenes[index], predictions.futures[index]
 draw_view(rigid, scene)
 draw_paths(rigid, scene, future.paths, future.contact_frame[: len(future.paths)] >= 0)
 rigid.set_title(f"Red touches yellow: {table['p_contact'][index]:.2f}")
-figure.savefig(sys.argv[1], dpi=90)
+save_figure(figure, sys.argv[1], overwrite=True)

@@ -17,7 +17,8 @@ from woven_jax.files.tables import write_table
 from woven_jax.observers.engine.observer import RolloutSettings, check_scene, imagine_all
 from woven_jax.observers.engine.settings import Choice, load_noise, load_physics
 from woven_jax.records import Record
-from woven_jax.reports.html import figure_uri, table_html
+from woven_jax.reports.figures import embed
+from woven_jax.reports.html import table_html
 from woven_jax.reports.prediction import Picture, picture_figure, write_prediction_report
 from woven_jax.rigid.design import generate_each
 from woven_jax.rigid.scenarios import SCENARIOS
@@ -91,7 +92,7 @@ class Predictions:
         table, notes = self.table(), self.notes()
         if len(table) > _ROWS_SHOWN:
             notes.append(f"The first {_ROWS_SHOWN} of {len(table)} trials; table() has them all.")
-        image = figure_uri(self.figure(0))
+        image = embed(self.figure(0)).uri
         return f'{table_html(table[:_ROWS_SHOWN], notes)}<img src="{image}" alt="The first trial">'
 
     def _picture(self, index: int) -> Picture:

@@ -1,5 +1,6 @@
 """Pictures of a fitted cloth over its recording, and of the distance between them in time."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -8,10 +9,11 @@ from jaxtyping import Float
 from matplotlib.figure import Figure
 
 from woven_jax.geometry.camera import Camera
-from woven_jax.reports.html import figure_uri
-from woven_jax.reports.percept import BLUE, RED, side_by_side
+from woven_jax.reports.depth_video import PALETTE, side_by_side
+from woven_jax.reports.figures import BLUE, HALF, RED, embed, panel
 from woven_jax.sensors.depth import depth_frames
 from woven_jax.sensors.residuals import Sensor
+from woven_jax.worlds.simulator_error import CLOSE
 
 _MARKERS_DRAWN, _FRAMES_DRAWN, _THREADS_DRAWN, _VIEWS_PER_SECOND = 6, 8, 7, 10
 
@@ -28,31 +30,34 @@ class Fit(NamedTuple):
     needed: float
 
 
-def pictures_of(fit: Fit) -> dict[str, str | None]:
+def pictures_of(fit: Fit) -> dict[str, Any]:
     overlay, video = _tracks, None
     if fit.camera and fit.depth is not None:
         predicted = depth_frames(fit.meshes, fit.camera)
         overlay, video = _over_frames, side_by_side(fit.depth, predicted, _VIEWS_PER_SECOND)
     return {
-        "overlay": figure_uri(overlay(fit)),
-        "residuals": figure_uri(_residuals(fit)),
+        "overlay": [embed(figure) for figure in overlay(fit)],
+        "residuals": [embed(figure) for figure in _residuals(fit)],
         "video": video,
+        "matched": fit.shares.mean(1).tolist(),
+        "needed": fit.needed,
+        "close": CLOSE,
     }
 
 
-def _over_frames(fit: Any) -> Figure:
+def _over_frames(fit: Any) -> Iterator[Figure]:
     shown = np.unique(np.linspace(0, len(fit.times) - 1, _FRAMES_DRAWN).round().astype(int))
-    figure = Figure(figsize=(9, 4.8), layout="constrained")
     _, rows, cols = np.nonzero(fit.depth > 0)
     middle, reach = (
         np.array([cols.min() + cols.max(), rows.min() + rows.max()]) / 2,
         0.55 * max(np.ptp(rows), np.ptp(cols)) + 2,
     )
     near, far = np.quantile(fit.depth[fit.depth > 0], [0.005, 0.995])
-    for place, view in enumerate(shown, 1):
-        axes = figure.add_subplot(2, _FRAMES_DRAWN // 2, place, xticks=[], yticks=[])
+    for view in shown:
+        figure = Figure(figsize=(2.4, 2.6))
+        axes = figure.add_axes((0.01, 0.01, 0.98, 0.88), xticks=[], yticks=[])
         depth = np.where(fit.depth[view] > 0, fit.depth[view], np.nan)
-        axes.imshow(depth, "viridis_r", vmin=near, vmax=far)
+        axes.imshow(depth, PALETTE, vmin=near, vmax=far)
         seen = fit.meshes[view] @ fit.camera.projection[:, :3].T + fit.camera.projection[:, 3]
         pixels = seen[..., :2] / seen[..., 2:]
         for threads in (pixels, pixels.swapaxes(0, 1)):
@@ -63,29 +68,27 @@ def _over_frames(fit: Any) -> Figure:
             xlim=middle[0] + [-reach, reach],
             ylim=middle[1] + [reach, -reach],
         )
-    return figure
+        yield figure
 
 
-def _tracks(fit: Any) -> Figure:
-    figure = Figure(figsize=(9, 5.5), layout="constrained")
+def _tracks(fit: Any) -> Iterator[Figure]:
     predicted = np.asarray(jax.vmap(fit.sensor.reading)(np.moveaxis(fit.meshes, -1, 1))[0])
     some = np.unique(np.linspace(0, fit.points.shape[-1] - 1, _MARKERS_DRAWN).astype(int))
-    for axis, axes in enumerate(figure.subplots(3, sharex=True)):
+    for axis, name in enumerate("xyz"):
+        figure, axes = panel()
         for number, marker in enumerate(some):
             axes.plot(fit.times, fit.points[:, axis, marker], ".", color=f"C{number}", markersize=4)
             axes.plot(fit.times, predicted[:, axis, marker], color=f"C{number}", linewidth=1)
-        axes.set(ylabel=f"{'xyz'[axis]} (m)")
-    axes.set(xlabel="time (s)")
-    return figure
+        axes.set(xlabel="time (s)", ylabel=f"{name} (m)")
+        yield figure
 
 
-def _residuals(fit: Fit) -> Figure:
-    figure = Figure(figsize=(9, 4), layout="constrained")
-    above, below = figure.subplots(2, sharex=True)
-    for axes, lines in ((above, 1000 * fit.distances), (below, 100 * fit.shares)):
+def _residuals(fit: Fit) -> list[Figure]:
+    (first, distance), (second, matched) = panel(HALF), panel(HALF)
+    for axes, lines in ((distance, 1000 * fit.distances), (matched, 100 * fit.shares)):
         axes.plot(fit.times, lines.T, color=BLUE, alpha=0.25, linewidth=1)
         axes.plot(fit.times, lines[0], ".-", color=BLUE)
-    above.set(ylabel="distance (mm)", ylim=0)
-    below.axhline(100 * fit.needed, color="0.4", linestyle=":")
-    below.set(xlabel="time (s)", ylabel="matched (%)", ylim=(0, 103))
-    return figure
+    distance.set(xlabel="time (s)", ylabel="distance (mm)", ylim=0)
+    matched.axhline(100 * fit.needed, color="0.4", linestyle=":")
+    matched.set(xlabel="time (s)", ylabel="matched (%)", ylim=(0, 103))
+    return [first, second]

@@ -7,15 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from woven_jax.reports.figures import BLUE, RED, embed, panel, tick_log_axis
 from woven_jax.reports.fit import Fit, pictures_of
-from woven_jax.reports.html import figure_uri, write_report
-from woven_jax.reports.percept import BLUE, RED
-
-_COLUMNS = 3
+from woven_jax.reports.html import listed, number, write_report
+from woven_jax.reports.quantities import label, meanings, unit
 
 
 def write_measurement_report(
@@ -28,81 +25,79 @@ def write_measurement_report(
     overwrite: bool,
 ) -> None:
     posterior, prior = tree["posterior"].to_dataset(), tree["prior"].to_dataset()
-    names = posterior.attrs["unknowns"].split()
-    table = summary.assign(**{"R-hat": summary["parameter"].map(r_hat)})
+    unknowns, names = posterior.attrs["unknowns"].split(), summary["parameter"]
+    extras = {"R-hat": names.map(r_hat), "simulated": names.map(truth)}
+    table = summary.drop(columns="unit").assign(parameter=names.map(label), **extras)
     write_report(
         "measurement.html",
         path,
         overwrite,
         facts=posterior.attrs,
-        summary=table.assign(simulated=table["parameter"].map(truth)) if truth else table,
+        findings=None if posterior.attrs["faults"] else findings(summary[names.isin(unknowns)]),
+        summary=table.dropna(axis=1, how="all"),
+        quantities=meanings(names),
         runs=tree["sample_stats"].to_dataset().to_dataframe().reset_index(),
-        marginals=figure_uri(_marginals(posterior, prior, names, truth)),
-        joint=figure_uri(_joint(posterior, names, truth)) if len(names) > 1 else None,
+        marginals=[embed(marginal(posterior[name], prior[name], truth)) for name in unknowns],
+        joint=[embed(_joint(posterior, *pair, truth)) for pair in combinations(unknowns, 2)],
         takes=[pictures_of(fit) for fit in fits],
         set_up=_set_up(tree["set_up"].to_dataset()),
         has_truth=bool(truth),
     )
 
 
+def findings(summary: pd.DataFrame) -> str:
+    """What the recording found. An end that the prior set is no finding, so it is left out."""
+    found, vague = [], []
+    for row in summary.to_dict("records"):
+        name, scale = row["parameter"].replace("_", " "), unit(row["parameter"])
+        low, median, high = (number(row[column]) for column in ("5%", "median", "95%"))
+        scale = f"on the {scale}" if scale.endswith("scale") else scale.removeprefix("coefficient")
+        match row["verdict"]:
+            case "determined":
+                value = f"{median} {scale}".strip()
+                found.append(f"{name} is {value} (90% interval {low} to {high})")
+            case "upper bound only":
+                found.append(f"{name} is at most {high} {scale}".strip())
+            case "lower bound only":
+                found.append(f"{name} is at least {low} {scale}".strip())
+            case _:
+                vague.append(name)
+    clauses = [listed(found)] if found else []
+    if vague:
+        clauses.append(f"{listed(vague)} {'are' if vague[1:] else 'is'} not determined")
+    return "; ".join(clauses)
+
+
+def marginal(posterior: xr.DataArray, prior: xr.DataArray, truth: Mapping[str, float]) -> Figure:
+    figure, axes = panel()
+    name, both = str(posterior.name), np.append(prior, posterior)
+    edges = np.geomspace(both.min(), both.max(), 41)
+    axes.stairs(100 * np.histogram(prior, edges)[0] / prior.size, edges, fill=True, color="0.8")
+    for draws in posterior.values:
+        axes.stairs(100 * np.histogram(draws, edges)[0] / len(draws), edges, color=BLUE)
+    if name in truth:
+        axes.axvline(truth[name], color=RED, linestyle="--")
+    axes.set(xscale="log", xlabel=label(name), ylabel="draws (%)")
+    low, high = map(number, np.quantile(prior, [0.05, 0.95]))
+    axes.set_title(f"90% of prior: {low} to {high}", fontsize=9)
+    tick_log_axis(axes.xaxis)
+    return figure
+
+
+def _joint(posterior: xr.Dataset, x: str, y: str, truth: Mapping[str, float]) -> Figure:
+    figure, axes = panel()
+    axes.loglog(posterior[x].values.T, posterior[y].values.T, ".", color=BLUE, ms=4, alpha=0.4)
+    if x in truth and y in truth:
+        axes.plot(truth[x], truth[y], "+", color=RED, markersize=14, markeredgewidth=2)
+    axes.set(xlabel=label(x), ylabel=label(y))
+    tick_log_axis(axes.xaxis)
+    tick_log_axis(axes.yaxis)
+    return figure
+
+
 def _set_up(draws: xr.Dataset) -> pd.DataFrame:
     rows = [
-        (
-            str(name).replace("_", " "),
-            *np.quantile(values, [0.5, 0.05, 0.95]).tolist(),
-            values.units,
-        )
+        (f"{name} ({values.units})".replace("_", " "), *np.quantile(values, [0.5, 0.05, 0.95]))
         for name, values in draws.items()
     ]
-    return pd.DataFrame(rows, columns=["correction to", "median", "5%", "95%", "unit"])
-
-
-def _panels(count: int) -> tuple[Figure, list]:
-    rows, columns = -(-count // _COLUMNS), min(count, _COLUMNS)
-    figure = Figure(figsize=(3 * columns, 2.6 * rows), layout="constrained")
-    return figure, [figure.add_subplot(rows, columns, 1 + index) for index in range(count)]
-
-
-def _marginals(
-    posterior: xr.Dataset, prior: xr.Dataset, names: list[str], truth: Mapping[str, float]
-) -> Figure:
-    figure, panels = _panels(len(names))
-    for axes, name in zip(panels, names, strict=True):
-        both = np.append(prior[name], posterior[name])
-        edges = np.geomspace(both.min(), both.max(), 41)
-        before = np.histogram(prior[name], edges)[0] / prior[name].size
-        axes.stairs(before, edges, fill=True, color="0.85")
-        for draws in posterior[name].values:
-            axes.stairs(np.histogram(draws, edges)[0] / len(draws), edges, color=BLUE)
-        if name in truth:
-            axes.axvline(truth[name], color=RED, linestyle="--")
-        axes.set(xscale="log", yticks=[], xlabel=_label(posterior[name]))
-        _tick_sparsely(axes.xaxis)
-    return figure
-
-
-def _joint(posterior: xr.Dataset, names: list[str], truth: Mapping[str, float]) -> Figure:
-    pairs = list(combinations(names, 2))
-    figure, panels = _panels(len(pairs))
-    for axes, (x, y) in zip(panels, pairs, strict=True):
-        axes.loglog(posterior[x].values.T, posterior[y].values.T, ".", color=BLUE, ms=3, alpha=0.3)
-        if x in truth and y in truth:
-            axes.plot(truth[x], truth[y], "+", color=RED, markersize=14, markeredgewidth=2)
-        axes.set(xlabel=_label(posterior[x]), ylabel=_label(posterior[y]))
-        _tick_sparsely(axes.xaxis)
-        _tick_sparsely(axes.yaxis)
-    return figure
-
-
-def _tick_sparsely(axis: Axis) -> None:
-    """Matplotlib's own labels overlap on a log axis that spans little."""
-    low, high = axis.get_view_interval()
-    steps = [1] if high > 30 * low else [1, 2, 5]
-    axis.set_major_locator(LogLocator(subs=steps) if high > 5 * low else MaxNLocator(4))
-    axis.set_major_formatter("{x:.3g}")
-    axis.set_minor_formatter(NullFormatter())
-
-
-def _label(variable: xr.DataArray) -> str:
-    unit = variable.attrs["units"]
-    return str(variable.name).replace("_", " ") + (f" ({unit})" if unit else "")
+    return pd.DataFrame(rows, columns=["correction to", "median", "5%", "95%"])

@@ -12,7 +12,8 @@ from scipy.spatial import ConvexHull
 from woven_jax.rigid.building.model import object_outlines
 from woven_jax.rigid.scene import Scene
 
-TARGET, ZONE, CONTACT, MISS = "#d6332f", "#f2cf3a", "#1f5fbf", "#59616d"
+TARGET, ZONE, CONTACT, MISS, PUSH = "#d6332f", "#f2cf3a", "#1f5fbf", "#59616d", "#0b7a45"
+_ARROW_POINTS = 40
 _LIGHT = np.array([0.3, 0.85, -0.43])
 
 
@@ -48,9 +49,30 @@ def draw_map(axes: Axes, scene: Scene, points: Float[np.ndarray, "contact 3"]) -
         shapes = [plan[ConvexHull(plan).vertices] for plan in plans]
         axes.add_collection(PolyCollection(shapes, color=_colour(scene, index), linewidths=0.3))
     axes.scatter(points[:, 0], points[:, 2], s=28, color=CONTACT, alpha=0.6, linewidths=0, zorder=3)
+    axes.margins(0.12)
     axes.autoscale()
     axes.set_aspect("equal", adjustable="datalim")
     axes.set(xlabel="x (m)", ylabel="z (m)")
+
+
+def draw_pushes(view: Axes, plan: Axes, scene: Scene) -> None:
+    """An arrow from each pushed object's first place, over `draw_view` and over `draw_map`."""
+    for push in scene.pushes:
+        if not (size := np.linalg.norm(push.impulse)):
+            continue
+        centre = np.concatenate(object_outlines(scene.objects[scene.index(push.object)])).mean(0)
+        step = 0.01 * np.array(push.impulse) / size
+        start, end = project(scene.camera, np.array([centre, centre + step]))[:, :2]
+        _arrow(view, start, end - start)
+        _arrow(plan, centre[::2], step[::2])
+
+
+def _arrow(axes: Axes, start: np.ndarray, direction: np.ndarray) -> None:
+    """All are one length on the page. Seen end on, only the dot shows."""
+    axes.plot(*start, "o", color=PUSH, markersize=5, zorder=5)
+    if (length := np.linalg.norm(direction)) > 1e-6:
+        tip, style = _ARROW_POINTS * direction / length, {"arrowstyle": "<|-", "color": PUSH}
+        axes.annotate("", start, tip, textcoords="offset points", arrowprops=style | {"lw": 2})
 
 
 def _layers(scene: Scene) -> list[tuple[list[int], float]]:

@@ -12,6 +12,7 @@ from woven_jax.store.inputs import Inputs, file_digest
 from woven_jax.store.output import CONFIG_NAME
 from woven_jax.store.runs import Record, facts, find_record
 
+_STAGING = ".unfinished"
 # What each command wrote before records listed their files. A pattern may match a user's file too.
 _FITS = "noise.yaml noise_all_but_*.yaml search.csv"
 _UNLISTED = {
@@ -42,7 +43,7 @@ def run_folder(out: Path, overwrite: bool, inputs: Inputs) -> Iterator[Path]:
             raise InputError(
                 f"{out} holds a finished run. Choose another out=, or add overwrite=true."
             )
-    staging = out / f".unfinished-{uuid.uuid4().hex[:8]}"
+    staging = out / f"{_STAGING}-{uuid.uuid4().hex[:8]}"
     staging.mkdir(parents=True)
     try:
         yield staging
@@ -52,6 +53,10 @@ def run_folder(out: Path, overwrite: bool, inputs: Inputs) -> Iterator[Path]:
             out.rmdir()
         raise
     _publish(staging, out, overwrite, inputs)
+
+
+def is_staging(folder: Path) -> bool:
+    return folder.name.startswith(_STAGING)
 
 
 def not_ours(path: Path) -> InputError:
@@ -96,7 +101,7 @@ def _publish(staging: Path, out: Path, overwrite: bool, inputs: Inputs) -> None:
     causes = dict.fromkeys(set(taken) - replaceable, "is not an unchanged result of an earlier run")
     causes |= dict.fromkeys(inputs.among(taken), "is an input of this run")
     if causes:
-        kept = staging.rename(out / staging.name.replace(".unfinished", "run"))
+        kept = staging.rename(out / staging.name.replace(_STAGING, "run"))
         path = min(causes)
         raise InputError(f"{path} {causes[path]}, and was kept. The new results are in {kept}.")
     # The config marks a finished run, so it moves last.

@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import binomtest
 
 from woven_jax.errors import InputError
-from woven_jax.reports.studies.rigid import by_regime
+from woven_jax.reports.studies.rigid_report import by_regime
 from woven_jax.studies.intervals import of_share
 from woven_jax.studies.rigid.plan import make_plan
 from woven_jax.studies.rigid.statistics import whether

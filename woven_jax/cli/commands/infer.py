@@ -48,11 +48,11 @@ def run(config: DictConfig) -> Outcome:
     )
     truth = example.truth if example else {}
     result.save(Path(config.out) / "posterior.nc")
-    result.save_report(Path(config.out) / "report.html", truth)
     table = result.summary()
     if truth:
         table["simulated"] = table["parameter"].map(truth)
     write_table(table, Path(config.out) / "summary.csv")
+    result.save_report(Path(config.out) / "report.html", truth)
     printed = table.to_string(index=False, float_format="{:.3g}".format, na_rep="")
     faulty = isinstance(result, Measurement) and result.faults
     return Outcome(f"{printed}\n{_remarks(result)}", UNRELIABLE if faulty else 0)
@@ -61,11 +61,12 @@ def run(config: DictConfig) -> Outcome:
 def _remarks(result: Measurement | Percept) -> str:
     if isinstance(result, Measurement):
         scene, chains = result.scene, len(result.runs)
-        fit = f"The fit is {1000 * result.rms:.1f} mm off, and matches {result.matched:.0%}."
+        fit = f"The best fit is {1000 * result.rms:.1f} mm off, and matches {result.matched:.0%}."
         remarks = result.faults or [fit]
     else:
         scene, chains = result.scene, result.watching.settings.chains
         few = "5%" not in result.summary()
         remarks = few * ["That is too few for a range: raise inference.chains."]
+        remarks.append("This models a person. For a measurement, use inference=calibrated.")
     facts = f"Scene: {scene.name}. Chains: {chains}. Effective draws: {result.ess:.1f}."
     return " ".join([facts, *remarks])

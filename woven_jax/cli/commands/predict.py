@@ -28,10 +28,10 @@ def run(config: DictConfig) -> str:
         progress=True,
         **{name: config[name] for name in _PASSED_ON},
     )
-    predictions.save(config.out)
     if config.trials is None:
         for scene in predictions.scenes:
             write_scene(scene, Path(config.out) / "scenes" / f"{scene.name}.yaml")
+    predictions.save(config.out)
 
     table = predictions.table()
     summary = table.groupby("scenario", as_index=False).agg(

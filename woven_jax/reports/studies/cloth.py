@@ -11,12 +11,13 @@ from matplotlib.patches import Ellipse
 from scipy.spatial import procrustes
 
 from woven_jax.files.scenes.cloth import PAPER_SCENES
-from woven_jax.reports.studies.cloth_labels import HUMAN, PUBLISHED, WOVEN
+from woven_jax.reports.figures import BLUE
+from woven_jax.reports.studies.cloth_labels import HUMAN, PUBLISHED, WOVEN, label
 
 Tables = Mapping[str, pd.DataFrame]
 
 _TASKS = ("stiffness", "mass")
-_BLUE, _ORANGE, _GREY = "#2f6db5", "#e08a2e", "#555b66"
+_ORANGE, _GREY = "#e08a2e", "#555b66"
 
 
 def read_tables(folder: Path | str) -> Tables:
@@ -44,7 +45,7 @@ def inference(tables: Tables) -> Figure:
     estimates, example = tables["estimates"], tables["example_trial"]
     observers = estimates.groupby("observer", sort=False)
     figure, (joint, scores, *recoveries) = _panels(2 + len(observers), 4, (3.4, 3))
-    for row, colour in zip(example.itertuples(), (_GREY, _BLUE, _ORANGE), strict=True):
+    for row, colour in zip(example.itertuples(), (_GREY, BLUE, _ORANGE), strict=True):
         chains = estimates[
             (estimates["observer"] == WOVEN) & (estimates["stimulus"] == row.stimulus)
         ]
@@ -60,7 +61,7 @@ def inference(tables: Tables) -> Figure:
         xlabel="stiffness", ylabel="inverse mass", title="Chains on one trial's videos", ylim=(0, 7)
     )
     joint.legend(fontsize=7)
-    scores.bar(example["role"][1:], example["score"][1:], color=[_BLUE, _ORANGE])
+    scores.bar(example["role"][1:], example["score"][1:], color=[BLUE, _ORANGE])
     scores.axhline(0, color=_GREY, linewidth=0.8)
     scores.set(ylabel="log P(test | target) / P(test)", title="Its stiffness scores")
     for axes, (observer, rows) in zip(recoveries, observers, strict=True):
@@ -68,6 +69,8 @@ def inference(tables: Tables) -> Figure:
             ax=axes, marker="o", logx=True, legend=observer == WOVEN
         )
         axes.set(xlabel="true stiffness", ylabel="mean estimate", title=_label(str(observer)))
+        # From zero, so that an observer whose estimates hardly vary looks flat.
+        axes.set_ylim(min(0, axes.get_ylim()[0]), 1.05 * axes.get_ylim()[1])
     return figure
 
 
@@ -90,11 +93,14 @@ def epochs(tables: Tables) -> Figure:
     figure, (loss, *others) = _panels(4, 4, (3.4, 3))
     table.groupby("epoch")[["training_loss", "validation_loss"]].mean().plot(ax=loss, marker="o")
     loss.set(ylabel="mean squared error")
+    loss.legend(["training loss", "validation loss"])
     titles = {"estimate_truth_r": "r with the truth", "accuracy": "accuracy", "cell_r": "cell r"}
     for axes, (name, title) in zip(others, titles.items(), strict=True):
         table.pivot(index="epoch", columns="task", values=name).plot(ax=axes, marker="o")
         axes.axvline(table["epoch"][table["dnn"]].iloc[0], color=_GREY, linestyle=":")
         axes.set(ylabel=title)
+    for axes in figure.axes:
+        axes.locator_params("x", integer=True)
     return figure
 
 
@@ -122,11 +128,11 @@ def wind(tables: Tables) -> Figure:
     for top, bottom, task, (name, angle) in zip(ellipses, slopes, _TASKS, angles, strict=True):
         pairs = np.stack([chains[f"{name}_estimate"] - chains[name], chains["wind_estimate"]])
         minor, major = 2 * np.sqrt(np.abs(np.linalg.eigvalsh(np.cov(pairs))))
-        top.scatter(*pairs, 5, _BLUE, alpha=0.4, linewidths=0)
+        top.scatter(*pairs, 10, BLUE, alpha=0.6, linewidths=0)
         for size in (1, 2):
             top.add_patch(
                 Ellipse(
-                    pairs.mean(1), size * major, size * minor, angle=angle, color=_BLUE, alpha=0.15
+                    pairs.mean(1), size * major, size * minor, angle=angle, color=BLUE, alpha=0.15
                 )
             )
         top.set(
@@ -176,7 +182,7 @@ def _rows(table: pd.DataFrame, task: str, observer: str | None = None) -> pd.Dat
 
 def _colour(observer: str) -> str:
     return (
-        _GREY if observer.endswith(HUMAN) else _ORANGE if observer.startswith(PUBLISHED) else _BLUE
+        _GREY if observer.endswith(HUMAN) else _ORANGE if observer.startswith(PUBLISHED) else BLUE
     )
 
 
@@ -257,7 +263,7 @@ def _observers(tables: Tables) -> list[str]:
 
 def _label(observer: str) -> str:
     """Matplotlib would read text between dollar signs as a formula."""
-    return "people" if observer == HUMAN else observer.replace("_", " ").replace("$", r"\$")
+    return label(observer).replace("$", r"\$")
 
 
 def _absent(axes: Axes) -> None:

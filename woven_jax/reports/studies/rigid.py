@@ -1,6 +1,6 @@
 """Figs. 3 to 5 of the paper."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import cycle
 
 import numpy as np
@@ -44,7 +44,9 @@ _TITLES = {
 _PANELS_PER_ROW = 6  # in Fig. 5
 
 
-def by_scenario(summary: pd.DataFrame, observers: Sequence[str]) -> Figure:
+def by_scenario(
+    summary: pd.DataFrame, observers: Sequence[str], undecided: Collection[str] = ()
+) -> Figure:
     """Fig. 3. Where people's answers are missing, the panels compare with the truth."""
     have = set(summary.query("observer == 'engine'")["measure"])
     measures = [
@@ -62,7 +64,8 @@ def by_scenario(summary: pd.DataFrame, observers: Sequence[str]) -> Figure:
             width = 0.84 / len(shown)
             own = rows[rows["observer"] == name].set_index("scenario").reindex(scenarios)
             places = np.arange(len(scenarios)) + (place + 0.5) * width - 0.42
-            axes.bar(places, own["value"], width, color=colours[name], label=f" {label(name)}")
+            key = f" {label(name, undecided)}"
+            axes.bar(places, own["value"], width, color=colours[name], label=key)
             axes.vlines(places, own["low"], own["high"], color=_INTERVAL, linewidth=0.8)
         if measure == "r":
             chance = rows.query("observer == 'engine'").set_index("scenario")["chance"]
@@ -75,7 +78,7 @@ def by_scenario(summary: pd.DataFrame, observers: Sequence[str]) -> Figure:
     return figure
 
 
-def by_observer(summary: pd.DataFrame) -> Figure:
+def by_observer(summary: pd.DataFrame, undecided: Collection[str] = ()) -> Figure:
     """Fig. 4: a row for each model, with a bar for each regime."""
     means = summary[summary["scenario"] == MEAN]
     wanted = ["proportion_correct", "r", "grid_metres_to_truth", "grid_distance_to_truth"]
@@ -91,7 +94,8 @@ def by_observer(summary: pd.DataFrame) -> Figure:
             _model_row(axes, place, name, rows)
         _finish(axes, letter, measure)
     panels[0].axvline(0.5, color=_INTERVAL, linewidth=0.8, linestyle=":")
-    panels[0].set_yticks(range(len(models)), map(label, models), fontsize=9, parse_math=False)
+    names = [label(name, undecided) for name in models]
+    panels[0].set_yticks(range(len(models)), names, fontsize=9, parse_math=False)
     panels[0].set_ylim(len(models) - 0.4, -0.6)
     keys = [
         Patch(color=_INTERVAL, label="Trained on all scenarios"),
@@ -166,25 +170,3 @@ def _finish(axes: Axes, letter: str, measure: str) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     if not axes.patches:
         axes.text(0.5, 0.5, "No data", ha="center", transform=axes.transAxes)
-
-
-_REGIMES = {"": "all", ALL_BUT_ONE: "all but one", SHUFFLED: "shuffled labels"}
-
-
-def by_regime(summary: pd.DataFrame, measure: str) -> pd.DataFrame:
-    """One measure's mean over scenarios and its interval, as text, with a row for each model."""
-    cells: dict[str, dict[str, str]] = {}
-    chance: dict[str, str] = {}
-    for row in summary[
-        (summary["scenario"] == MEAN) & (summary["measure"] == measure)
-    ].itertuples():
-        name = family(row.observer)
-        limits = "no interval" if pd.isna(row.low) else f"{row.low:.2f} to {row.high:.2f}"
-        text = f"{row.value:.2f} ({limits})"
-        cells.setdefault(label(name), {})[_REGIMES[row.observer.removeprefix(name)]] = text
-        if measure == "r":
-            chance[label(name)] = f"{row.chance:.2f}"
-    table = pd.DataFrame(cells.values(), list(cells)).fillna("")
-    if chance:
-        table["chance"] = pd.Series(chance)
-    return table.rename_axis("observer").reset_index()

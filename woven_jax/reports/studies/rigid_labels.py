@@ -1,7 +1,7 @@
 """How observers are named in the study's tables and figures."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from woven_jax.errors import InputError
 
@@ -15,6 +15,27 @@ LABELS = {
     "engine": "Engine",
     "chance": "Chance",
 }
+_SCENE_FEATURES = {
+    "position": "positions",
+    "rotation": "rotations",
+    "size": "sizes",
+    "shape": "shapes",
+    "velocity": "velocities",
+    "combined": "positions, rotations, sizes, shapes and velocities together",
+}
+_MEANINGS = {
+    "people": "Physion's participants.",
+    "ground_truth": "What really happened in each trial, given as the answer.",
+    "replay": "One simulation of the exact scene.",
+    "engine": "The model of a person: it simulates the scene several times with noise, and "
+    "answers with the share that end in contact.",
+    "chance": "Guesses at the place of contact, spread evenly over the zone.",
+    "dinov2": "A rival that reads its answer from the DINOv2 network's features of the video.",
+    "resnet": "A rival that reads its answer from a ResNet's features of the video.",
+} | {
+    f"scene_{kind}": f"A rival: a regression on the objects' {features}, in the last frame seen."
+    for kind, features in _SCENE_FEATURES.items()
+}
 _TAKEN = (*LABELS, "trial", "scenario", "fit", "mean")
 
 
@@ -23,10 +44,15 @@ def family(observer: str) -> str:
     return observer.removesuffix(ALL_BUT_ONE).removesuffix(SHUFFLED)
 
 
-def label(observer: str) -> str:
+def label(observer: str, undecided: Collection[str] = ()) -> str:
     name = family(observer)
     text = f"{name.removeprefix(PUBLISHED)} (published)" if name.startswith(PUBLISHED) else name
-    return LABELS.get(name, text) + (", all but one" if observer.endswith(ALL_BUT_ONE) else "")
+    regime = ", all but one" * observer.endswith(ALL_BUT_ONE)
+    return LABELS.get(name, text) + regime + " (always .5)" * (observer in undecided)
+
+
+def meaning(observer: str) -> str:
+    return _MEANINGS.get(observer, "A rival that you added.")
 
 
 def check_names(names: Iterable[str]) -> None:

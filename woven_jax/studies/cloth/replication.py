@@ -11,10 +11,11 @@ import pandas as pd
 from woven_jax.files.tables import write_table
 from woven_jax.observers.rivals.cloth.interface import Observer
 from woven_jax.observers.woven.matching import Matcher
-from woven_jax.reports.html import figure_uri, table_html, write_report
+from woven_jax.reports.figures import save_figures
+from woven_jax.reports.html import table_html
 from woven_jax.reports.studies import cloth as figures
 from woven_jax.reports.studies.cloth_labels import HUMAN, PUBLISHED, WOVEN
-from woven_jax.store.output import atomic
+from woven_jax.reports.studies.cloth_report import write_cloth_study_report
 from woven_jax.studies.cloth.choices import choose, choose_nearer, predictive_chains
 from woven_jax.studies.cloth.design import ROLES, TASKS, trial_lists, with_cells
 from woven_jax.studies.cloth.people import People, load_people
@@ -74,18 +75,15 @@ class Replication:
         drawn |= {name: draw(self.tables) for name, draw in figures.FROM_TABLES.items()}
         if "epochs" in self.tables:
             drawn["epochs"] = figures.epochs(self.tables)
-        for name, figure in drawn.items():
-            with atomic(Path(out) / f"{name}.png", overwrite) as temporary:
-                figure.savefig(temporary, dpi=130)
-        write_report(
-            "cloth_study.html",
+        images = save_figures(drawn, Path(out), overwrite)
+        write_cloth_study_report(
             Path(out) / "report.html",
+            self.study,
+            self.headline(),
+            self.tables,
+            images,
+            self.notes,
             overwrite,
-            study=self.study,
-            headline=self.headline(),
-            tables=self.tables,
-            figures={name: figure_uri(figure) for name, figure in drawn.items()},
-            notes=self.notes,
         )
 
 

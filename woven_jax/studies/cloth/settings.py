@@ -63,6 +63,7 @@ class Study(NamedTuple):
     design: Design
     rivals: Rivals
     seed: int
+    profile: str
 
 
 def study_settings(profile: str = "laptop", seed: int = 0, **overrides: Mapping[str, Any]) -> Study:
@@ -96,4 +97,5 @@ def study_settings(profile: str = "laptop", seed: int = 0, **overrides: Mapping[
         validated(Design, design, "study"),
         validated(Rivals, rivals, "rivals"),
         seed,
+        profile,
     )

@@ -19,6 +19,7 @@ from woven_jax.studies.rigid.runs import p_contact, run_trials
 from woven_jax.studies.rigid.statistics.published import published_scores
 from woven_jax.studies.rigid.statistics.summary import Answers, summarise, where_table
 from woven_jax.studies.rigid.statistics.where import read_placements
+from woven_jax.studies.rigid.statistics.whether import undecided
 from woven_jax.studies.rigid.stimuli import make_stimuli
 from woven_jax.studies.rigid.trials import Trials, physion_folder, study_trials
 from woven_jax.worlds.rigid import Noise
@@ -75,8 +76,7 @@ def replicate(
     if scores.is_file() and not trials.generated and not study.ledge_trials:
         summary = pd.concat([summary, published_scores(scores, summary)], ignore_index=True)
     notes = [*rivals.notes, *_notes(trials, "people" in points, futures)]
-    boldest = (answers.p_yes - 0.5).abs().max()
-    if unsure := [name for name in rivals.observers if boldest[name] < 0.01]:
+    if unsure := undecided(answers.p_yes.filter(rivals.observers)):
         notes.append(f"These answer every trial with .49 to .51: {', '.join(unsure)}.")
     return Replication(plan, trials, calibration, answers, distances, summary, held_out, notes)
 

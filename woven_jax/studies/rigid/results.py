@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from woven_jax.files.tables import write_table
-from woven_jax.reports.html import figure_uri, table_html, write_report
+from woven_jax.reports.figures import save_figures
+from woven_jax.reports.html import table_html
 from woven_jax.reports.studies import rigid as figures
-from woven_jax.reports.studies.rigid import by_regime
 from woven_jax.reports.studies.rigid_labels import (
     ALL_BUT_ONE,
     MEAN,
@@ -17,10 +17,11 @@ from woven_jax.reports.studies.rigid_labels import (
     SHUFFLED,
     family,
 )
-from woven_jax.store.output import atomic
+from woven_jax.reports.studies.rigid_report import write_rigid_study_report
 from woven_jax.studies.rigid.calibration import Calibration
 from woven_jax.studies.rigid.plan import Plan
 from woven_jax.studies.rigid.statistics.summary import Answers
+from woven_jax.studies.rigid.statistics.whether import undecided
 from woven_jax.studies.rigid.trials import Trials
 
 _MAIN_MEASURES = (
@@ -70,9 +71,10 @@ class Replication:
         shown = [n for n in dict.fromkeys(observers) if n == family(n) and n not in alone]
         shown.insert(shown.index("engine") + 1, "engine" + ALL_BUT_ONE)
         scenes, points, grid = self.trials.scenes, self.answers.points, self.plan.study.grid
+        unsure = undecided(self.answers.p_yes)
         return {
-            "fig3": figures.by_scenario(self.summary, shown),
-            "fig4": figures.by_observer(self.summary),
+            "fig3": figures.by_scenario(self.summary, shown, unsure),
+            "fig4": figures.by_observer(self.summary, unsure),
             "fig5": figures.where_examples(scenes, points, self.distances, shown, grid),
         }
 
@@ -86,13 +88,9 @@ class Replication:
             write_table(self.held_out, folder / "held_out.csv", overwrite)
         if self.calibration:
             self.calibration.save(folder, overwrite)
-        drawn = self.figures()
-        for name, figure in drawn.items():
-            with atomic(folder / f"{name}.png", overwrite) as temporary:
-                figure.savefig(temporary, dpi=150)
-        images = {name: figure_uri(figure) for name, figure in drawn.items()}
-        values = {"run": self, "by_regime": by_regime, **images}
-        write_report("rigid_study.html", folder / "report.html", overwrite, **values)
+        images = save_figures(self.figures(), folder, overwrite)
+        unsure = undecided(self.answers.p_yes)
+        write_rigid_study_report(folder / "report.html", self, unsure, images, overwrite)
 
     def _repr_html_(self) -> str:
         return table_html(self.headline(), self.notes)

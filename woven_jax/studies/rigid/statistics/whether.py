@@ -42,6 +42,11 @@ def judged(p_yes: np.ndarray, trials: pd.DataFrame) -> dict[str, Estimate]:
     return measures
 
 
+def undecided(p_yes: pd.DataFrame) -> list[str]:
+    """The observers, which are its columns, that answer every trial with .49 to .51."""
+    return list(p_yes.columns[(p_yes - 0.5).abs().max() < 0.01])
+
+
 def noise_ceiling(trials: pd.DataFrame, splits: int, rng: Generator) -> Estimate:
     """The r between random halves of the people, stepped up to all of them (Spearman-Brown).
 
