@@ -2,7 +2,9 @@ import os
 import re
 import shlex
 import sys
+from html.parser import HTMLParser
 from pathlib import Path
+from xml.etree.ElementTree import TreeBuilder
 
 import pytest
 
@@ -46,6 +48,49 @@ class Manual:
 @pytest.fixture(scope="session")
 def manual():
     return Manual()
+
+
+class Report(HTMLParser):
+    """A `report.html`, checked for what every report owes its reader."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self._tree = TreeBuilder()
+        self.feed((Path(folder) / "report.html").read_text(encoding="utf-8"))
+        self.body = self._tree.close().find("body")
+        (self.text,), (self.result,) = self.texts("."), self.texts("p[@class='result']")
+
+        opening = [one.get("class", one.tag) for one in self.body[:3]]
+        assert opening[:2] == ["h1", "result"] or opening == ["h1", "caution", "result"]
+        assert self.result.endswith(".") and "nan" not in self.text.split()
+        assert set(self.texts(".//thead/tr/th")) - set(self.texts(".//thead/tr/th[1]")) <= set(
+            self.texts(".//dt")
+        )
+        assert all(self.texts(".//figcaption")) and all(self.texts(".//dd"))
+        assert all(one.get("src").startswith("data:") for one in self.body.iterfind(".//*[@src]"))
+        links = {link.get("href") for link in self.body.iter("a")}
+        places = {f"#{one.get('id')}" for one in self.body.iterfind(".//*[@id]")}
+        self.files = links - places
+        assert all((Path(folder) / name).exists() for name in self.files)
+
+    def texts(self, path):
+        return [" ".join("".join(one.itertext()).split()) for one in self.body.iterfind(path)]
+
+    def handle_starttag(self, tag, attrs):
+        self._tree.start(tag, dict(attrs))
+        if tag in ("meta", "link", "img", "input"):
+            self._tree.end(tag)
+
+    def handle_endtag(self, tag):
+        self._tree.end(tag)
+
+    def handle_data(self, data):
+        self._tree.data(data)
+
+
+@pytest.fixture(scope="session")
+def read_report():
+    return Report
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ CLIP = ["cloth.grid=14", "frames=48", "resolution=32", "cloth.self_collision=fal
 OBSERVER = ["inference=woven", "inference.grid=14", "inference.chains=6"]
 
 
-def test_simulate_then_infer(woven, tmp_path):
+def test_simulate_then_infer(woven, read_report, tmp_path):
     status, _ = woven(
         "simulate",
         "scene=rotate",
@@ -45,6 +45,7 @@ def test_simulate_then_infer(woven, tmp_path):
     report = (tmp_path / "b" / "report.html").read_text()
     assert "data:video/mp4" in report
     assert 'src="http' not in report
+    assert read_report(tmp_path / "b").files == {"summary.csv", "posterior.nc", "config.yaml"}
 
     # The bare depths give the same answer, so nothing else in the file reached the observer.
     np.save(tmp_path / "depth.npy", recording["depth"].values)

@@ -61,7 +61,7 @@ def marker_table(clip, path, frames=slice(None)):
     return path
 
 
-def test_from_raw_frames_of_a_sloppy_take_to_an_interval(woven, scene, tmp_path):
+def test_from_raw_frames_of_a_sloppy_take_to_an_interval(woven, read_report, scene, tmp_path):
     """The camera is 2 cm from where the scene says, and starts two frames late."""
     moved = SCENE.replace("[0.7, 1.2, 0.5]", "[0.7, 1.22, 0.5]").replace("0.9, 0.1]", "0.92, 0.1]")
     (tmp_path / "real.yaml").write_text(moved)
@@ -97,6 +97,7 @@ def test_from_raw_frames_of_a_sloppy_take_to_an_interval(woven, scene, tmp_path)
     report = (tmp_path / "out" / "report.html").read_text()
     assert "The scene explains the recording" in report
     assert "<b>" not in report
+    assert "N m (90% interval" in read_report(tmp_path / "out").result
 
 
 def test_another_scenes_recording_gets_a_cause_and_no_interval(woven, scene, tmp_path):

@@ -37,7 +37,7 @@ def write_measurement_report(
         summary=table.dropna(axis=1, how="all"),
         quantities=meanings(names),
         runs=tree["sample_stats"].to_dataset().to_dataframe().reset_index(),
-        marginals=[embed(marginal(posterior[name], prior[name], truth)) for name in unknowns],
+        marginals=[embed(_marginal(posterior[name], prior[name], truth)) for name in unknowns],
         joint=[embed(_joint(posterior, *pair, truth)) for pair in combinations(unknowns, 2)],
         takes=[pictures_of(fit) for fit in fits],
         set_up=_set_up(tree["set_up"].to_dataset()),
@@ -68,7 +68,7 @@ def findings(summary: pd.DataFrame) -> str:
     return "; ".join(clauses)
 
 
-def marginal(posterior: xr.DataArray, prior: xr.DataArray, truth: Mapping[str, float]) -> Figure:
+def _marginal(posterior: xr.DataArray, prior: xr.DataArray, truth: Mapping[str, float]) -> Figure:
     figure, axes = panel()
     name, both = str(posterior.name), np.append(prior, posterior)
     edges = np.geomspace(both.min(), both.max(), 41)

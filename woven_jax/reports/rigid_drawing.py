@@ -62,8 +62,8 @@ def draw_pushes(view: Axes, plan: Axes, scene: Scene) -> None:
             continue
         centre = np.concatenate(object_outlines(scene.objects[scene.index(push.object)])).mean(0)
         step = 0.01 * np.array(push.impulse) / size
-        start, end = project(scene.camera, np.array([centre, centre + step]))[:, :2]
-        _arrow(view, start, end - start)
+        start, end = scene.camera.pinhole().project(np.array([centre, centre + step]))[:, :2]
+        _arrow(view, start, (end - start) * (1, -1))  # an image's rows run down
         _arrow(plan, centre[::2], step[::2])
 
 

@@ -33,7 +33,9 @@ SMALL = {"grid": 9, "image_size": 27, "particles": 10, "noise": 80}
 
 
 @pytest.mark.slow
-def test_replicate_with_an_own_model_and_as_a_job_array(woven, manual, tmp_path, monkeypatch):
+def test_replicate_with_an_own_model_and_as_a_job_array(
+    woven, manual, read_report, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     Path("my_model.py").write_text(*manual.blocks("cloth-rivals.md", "python"))
     status, printed = woven(*manual.commands("cloth-rivals.md")[0])
@@ -50,6 +52,7 @@ def test_replicate_with_an_own_model_and_as_a_job_array(woven, manual, tmp_path,
         if "observer" in table and name != "controls":
             assert "flicker" in set(table["observer"]), name
     assert Path("mine/report.html").read_text().count("data:image/png") == 7
+    assert read_report("mine").files | {"report.html"} == {p.name for p in Path("mine").iterdir()}
 
     # From an empty cache, the parts leave nothing to simulate, watch or train.
     monkeypatch.setenv("WOVEN_CACHE", str(tmp_path / "empty"))

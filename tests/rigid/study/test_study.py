@@ -115,7 +115,7 @@ def test_calibrate_writes_noise_that_predict_takes(repository, woven, tmp_path):
     assert str(load_noise(file).impulse_size) in (tmp_path / "run/report.html").read_text()
 
 
-def test_replicate_with_people_and_placements(repository, woven, tmp_path):
+def test_replicate_with_people_and_placements(repository, woven, read_report, tmp_path):
     rng = np.random.default_rng(0)
     rows = [
         f"MADE_{scenario}_{number:04d};{rng.uniform(1.5, 2):.3f};{rng.normal(0, 0.2):.3f}"
@@ -136,6 +136,14 @@ def test_replicate_with_people_and_placements(repository, woven, tmp_path):
         assert summary["value"][observer, "r", "roll"] == pytest.approx(expected)
         assert summary["value"][observer, "distance_to_people", "mean"] > 0
     assert all((tmp_path / f"out/fig{number}.png").exists() for number in (3, 4, 5))
+    report = read_report(tmp_path / "out")
+    assert f"r = {summary['value']['engine', 'r', 'mean']:.2f}" in report.result
+    assert report.files | {"report.html"} == {path.name for path in (tmp_path / "out").iterdir()}
+    assert report.texts("p[@class='caution']")[0].startswith("Do not cite")
+    unsure = (
+        pd.read_csv(tmp_path / "out/choices.csv")["scene_position"].dropna().between(0.49, 0.51)
+    )
+    assert ("scene_position (always .5)" in report.texts(".//tbody/tr/th")) == unsure.all()
 
 
 def test_without_data_replicate_says_what_is_missing_and_calibrate_stops(woven, tmp_path):
