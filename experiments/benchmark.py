@@ -51,9 +51,7 @@ def clip(scene, stiffness=0.125, frames=FRAMES):
 
 
 def time_filter(watching, chains=1, workers=1):
-    from woven_jax.inference.chains import numbered_chains
-
-    return timed(lambda: watching.filter(numbered_chains(0, chains), workers))
+    return timed(lambda: watching.filter(0, range(chains), workers))
 
 
 def time_rollout(scene, grid, frames, gradient=False):

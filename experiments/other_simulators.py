@@ -5,7 +5,7 @@ import numpy as np
 
 from woven_jax import infer, load_scene
 from woven_jax.cloth.scene import Air, Motion
-from woven_jax.cloth.stage import Finish
+from woven_jax.cloth.stage import SurfaceProperties
 from woven_jax.sensors.depth import depth_frames
 from woven_jax.worlds.cloth_material import paper_material
 
@@ -24,7 +24,7 @@ def scenes():
 
 def flex_vertices(scene, stiffness):
     """A shell with the stretch and bend of that stiffness. It shears far less than ours."""
-    material = paper_material(stiffness, 1.0, Finish(0, 0, 0, 0))
+    material = paper_material(stiffness, 1.0, SurfaceProperties(0, 0, 0, 0))
     thickness, spacing = (
         np.sqrt(12 * material.bend / material.stretch),
         scene.cloth.size / (GRID - 1),

@@ -6,7 +6,6 @@ from typing import Any
 
 from woven_jax.errors import InputError
 from woven_jax.files.recordings.loading import Source
-from woven_jax.inference.chains import numbered_chains
 from woven_jax.measuring.fitting import SceneSource, fitting
 from woven_jax.measuring.measurement import Measurement, measure
 from woven_jax.measuring.settings import CalibratedSettings
@@ -48,6 +47,5 @@ def infer(
     one: Any = recording, scene, wind_table, sensor
     if any(isinstance(part, list | tuple) for part in one):
         raise InputError("Woven watches one recording. A list needs inference=calibrated.")
-    watching = watch(*one, **settings)
-    chains = numbered_chains(seed, watching.settings.chains)
-    return Percept(watching, watching.filter(chains, workers, "Filtering" if progress else None))
+    observer = watch(*one, **settings)
+    return Percept(observer, observer.filter(seed, (), workers, "Filtering" if progress else None))

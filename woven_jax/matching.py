@@ -11,17 +11,17 @@ from scipy.special import logsumexp
 from woven_jax.cloth.scene import Scene
 from woven_jax.errors import InputError
 from woven_jax.files.recordings.loading import Source
-from woven_jax.inference.chains import derived_seed, numbered_chains
 from woven_jax.observers.woven.matching import (
     MATERIAL,
     QUERIED,
+    ChainIndex,
     Matcher,
     MatchingSettings,
-    Viewings,
     final_draws,
     stacked,
 )
 from woven_jax.observers.woven.observer import watch
+from woven_jax.seeds import derived_seed
 from woven_jax.settings.conf import defaults, settings
 from woven_jax.settings.validation import suggestion
 from woven_jax.worlds.cloth import PARAMETERS
@@ -66,11 +66,9 @@ def match(
     draws, windy = [], []
     for number, clip in enumerate(clips):
         label = f"Watching {number + 1} of {len(clips)}" if progress else None
-        info = clip.filter(numbered_chains(derived_seed(seed, number), count), workers, label)
+        info = clip.filter(derived_seed(seed, number), (), workers, label)
         draws.append(final_draws(info.summary, info.log_weights))
-        windy.append(
-            clip.viewing.scenes[np.bincount(info.summary["scene"][:, -1, 0]).argmax()].wind
-        )
+        windy.append(clip.scenes[np.bincount(info.summary["scene"][:, -1, 0]).argmax()].wind)
     matcher = Matcher(stacked(draws), clips[0].settings, rule)
 
     # scores[test][i, j]: the target's chain i with the j-th chain on that test.
@@ -80,10 +78,10 @@ def match(
         if rule.estimator == "overlap":
             names = PARAMETERS if all(windy) else MATERIAL
             score = matcher.overlap(
-                task, Viewings(0 * first, first), Viewings(0 * second + number, second), names
+                task, ChainIndex(0 * first, first), ChainIndex(0 * second + number, second), names
             )
         else:
-            each = Viewings(np.zeros(count, int), np.arange(count))
+            each = ChainIndex(np.zeros(count, int), np.arange(count))
             score = matcher.chains(
                 task, each, clip, derived_seed(seed, "predictive", number), workers
             )

@@ -65,7 +65,7 @@ class ClothState(NamedTuple):
     box: BoxState
 
 
-class Finish(NamedTuple):
+class SurfaceProperties(NamedTuple):
     """The part of a material that a scene gives."""
 
     static_friction: Scalar
@@ -86,7 +86,7 @@ class Stage(NamedTuple):
 
     solver: Solver
     sheet: Sheet
-    finish: Finish
+    finish: SurfaceProperties
     initial: ClothState
     dt: Scalar  # of a tick
     gravity: Float[Array, "3"]
@@ -173,7 +173,7 @@ def build_stage(scene: Scene, grid: GridSize, solver: Solver) -> tuple[Stage, Dr
     stage = Stage(
         solver=solver,
         sheet=sheet,
-        finish=Finish(*(getattr(cloth, name) for name in Finish._fields)),
+        finish=SurfaceProperties(*(getattr(cloth, name) for name in SurfaceProperties._fields)),
         initial=ClothState(positions, jnp.asarray(np.zeros((3, layout.size))), box_state),
         dt=dt,
         gravity=jnp.asarray(scene.gravity),

@@ -1,6 +1,5 @@
 """Many independent filter chains, on every core or device."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -48,11 +47,6 @@ def numbered_chains(seed: int, numbers: int | Sequence[int], *arguments: PyTree)
     """Chain i gets the same key however many chains are run."""
     index = np.arange(numbers) if isinstance(numbers, int) else np.array(numbers)
     return Chains(np.stack([np.full_like(index, seed), index], -1).astype(np.uint32), arguments)
-
-
-def derived_seed(*parts: object) -> int:
-    """A seed of its own for each clip or purpose, so that their chains are independent."""
-    return int.from_bytes(hashlib.sha256(" ".join(map(str, parts)).encode()).digest()[:4])
 
 
 def filter_chains(

@@ -15,7 +15,7 @@ from woven_jax.cloth.scene import Scene
 from woven_jax.cloth.step import differentiable
 from woven_jax.errors import InputError
 from woven_jax.files.recordings.loading import Source
-from woven_jax.files.recordings.observations import show
+from woven_jax.files.recordings.observations import open_observations
 from woven_jax.files.scenes.fabrics import Ranges
 from woven_jax.inference.fixed import Problem
 from woven_jax.inference.program import unrolled
@@ -116,13 +116,13 @@ def fitting(
     each = recordings, _for_each("scene", scene, count), _for_each("sensor", sensor, count)
     for index, (source, described, read) in enumerate(zip(*each, strict=True)):
         own = {k: _for_each(f"sensor.{k}", v, count)[index] for k, v in (read or {}).items()}
-        shown = show(source, described, wind_table, own)
+        opened, scenes = open_observations(source, described, wind_table, own)
         options = [
             (
                 without_jitter(one),
-                choose_views(shown.recording, one, chosen.views, chosen.cloth_pixels),
+                choose_views(opened, one, chosen.views, chosen.cloth_pixels),
             )
-            for one in shown.scenes
+            for one in scenes
         ]
         takes.append(max(options, key=partial(_promise, chosen)) if options[1:] else options[0])
     return Fitting(_model(takes, chosen))

@@ -124,9 +124,7 @@ def _path(
                 # Most cells have few examples, and the weakest penalties need not converge to lose.
                 warnings.filterwarnings("ignore", "The number of unique classes")
                 warnings.simplefilter("ignore", ConvergenceWarning)
-                # scikit-learn 1.10 replaced C by alpha, but Python 3.11 gets an older one.
-                strength = {"alpha": penalty} if hasattr(model, "alpha") else {"C": 1 / penalty}
-                model.set_params(**strength).fit(known, labels)
+                model.set_params(alpha=penalty).fit(known, labels)
             found[:, present] = model.predict_proba(asked)
         yield found.clip(_LEAST, 1)
 

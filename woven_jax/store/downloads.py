@@ -1,8 +1,6 @@
 """Public data sets. A manifest beside the files says whether all of them have arrived whole."""
 
 import json
-import os
-import uuid
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +10,7 @@ from woven_jax.parallel import with_progress
 from woven_jax.paths import data_root
 from woven_jax.store.fetch import fetch
 from woven_jax.store.inputs import file_digest
+from woven_jax.store.output import atomic
 
 MANIFEST_NAME = ".download.json"
 # Each file's SHA-256, or None until it has arrived.
@@ -57,9 +56,7 @@ def check_whole(folder: Path) -> None:
 
 
 def _fetch_into(path: Path, remote: Remote, ours: bool) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
-    try:
+    with atomic(path, overwrite=True) as temporary:
         temporary.write_bytes(fetch(remote.url))
         if not _passes(remote, temporary):
             temporary.write_bytes(fetch(remote.url))
@@ -73,9 +70,6 @@ def _fetch_into(path: Path, remote: Remote, ours: bool) -> None:
             raise InputError(
                 f"{path} differs from {remote.url}, and was kept. Move it, or choose another data=."
             )
-        os.replace(temporary, path)
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def _passes(remote: Remote, path: Path) -> bool:
@@ -95,7 +89,5 @@ def _read_manifest(folder: Path) -> Manifest:
 
 
 def _write_manifest(folder: Path, manifest: Manifest) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    temporary = folder / f".{uuid.uuid4().hex}.json"
-    temporary.write_text(json.dumps({"format": 1, "sha256": manifest}, indent=1), encoding="utf-8")
-    os.replace(temporary, folder / MANIFEST_NAME)
+    with atomic(folder / MANIFEST_NAME, overwrite=True) as temporary:
+        temporary.write_text(json.dumps({"format": 1, "sha256": manifest}, indent=1))

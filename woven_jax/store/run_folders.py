@@ -34,7 +34,7 @@ _UNLISTED = {
 def run_folder(out: Path, overwrite: bool, inputs: Inputs) -> Iterator[Path]:
     """Yield an empty hidden folder whose files move into `out` if the block succeeds.
 
-    Work that should survive a killed run belongs in `files.cache`, not here.
+    Work that should survive a killed run belongs in `store.cache`, not here.
     """
     if os.path.lexists(out / CONFIG_NAME):
         if find_record(out / CONFIG_NAME) is None:

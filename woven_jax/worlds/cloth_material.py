@@ -8,7 +8,7 @@ from jaxtyping import ArrayLike
 
 from woven_jax.cloth.scene import DIRECTED
 from woven_jax.cloth.sheet import Material
-from woven_jax.cloth.stage import Finish
+from woven_jax.cloth.stage import SurfaceProperties
 
 # At an inverse mass of 1, in kg/m^2. This makes the fitted air forces those of real air.
 UNIT_DENSITY = 0.4
@@ -35,7 +35,9 @@ UNITS = {
 }
 
 
-def paper_material(stiffness: ArrayLike, inverse_mass: ArrayLike, finish: Finish) -> Material:
+def paper_material(
+    stiffness: ArrayLike, inverse_mass: ArrayLike, finish: SurfaceProperties
+) -> Material:
     density = UNIT_DENSITY / jnp.asarray(inverse_mass)
     return Material(
         stretch=STRETCH * density * stiffness,
@@ -46,7 +48,7 @@ def paper_material(stiffness: ArrayLike, inverse_mass: ArrayLike, finish: Finish
     )
 
 
-def material_of(values: Mapping[str, Any], finish: Finish) -> Material:
+def material_of(values: Mapping[str, Any], finish: SurfaceProperties) -> Material:
     """From the paper's two parameters, or from a fabric's quantities in SI units."""
     if "stiffness" in values:
         return paper_material(values["stiffness"], values["inverse_mass"], finish)

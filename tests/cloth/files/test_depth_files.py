@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from woven_jax import load_recording, load_scene
 from woven_jax.errors import InputError
-from woven_jax.files.recordings.observations import show
+from woven_jax.files.recordings.observations import open_observations
 
 UNITS = np.random.default_rng(0).integers(700, 900, (4, 12, 16)).astype(np.uint16)
 UNITS[:, :3] = 0
@@ -114,13 +114,13 @@ def test_a_table_of_times_in_any_unit(tmp_path, scene, table):
 def test_the_advised_scale_works(tmp_path, scene, scale):
     folder = saved(tmp_path, np.uint16(METRES / scale))
     with pytest.raises(InputError, match=rf"set sensor.scale={scale}\. "):
-        show(folder, scene)
-    show(folder, scene, sensor={"scale": scale})
+        open_observations(folder, scene)
+    open_observations(folder, scene, sensor={"scale": scale})
 
 
 def test_the_scale_in_force_is_never_advised(scene):
     with pytest.raises(InputError, match="No other usual unit"):
-        show(4 * METRES, scene)
+        open_observations(4 * METRES, scene)
 
 
 def test_start_and_end_choose_frames_and_their_masks(tmp_path, scene):
@@ -199,7 +199,7 @@ def write_bag(path, frames, appended):
 @pytest.mark.parametrize("appended", [b"", struct.pack("<f", 0.00025)])
 def test_a_bag_brings_its_own_times_unit_and_lens(tmp_path, scene, appended, caplog):
     write_bag(path := tmp_path / "take.bag", [5, 6, 7, 9], appended)
-    recording, (seen,) = show(path, scene)
+    recording, (seen,) = open_observations(path, scene)
     np.testing.assert_allclose(recording.numbers, [0, 1, 2, 4], atol=1e-6)
     (frame,) = recording.frames(1, wanted=[3])
     np.testing.assert_allclose(frame.depth, METRES[3], rtol=1e-6)

@@ -10,7 +10,7 @@ import pytest
 from woven_jax import load_recording, load_scene
 from woven_jax.errors import InputError
 from woven_jax.files.recordings.markers.motion_capture import c3d_tracks, exported_tracks
-from woven_jax.files.recordings.observations import show
+from woven_jax.files.recordings.observations import open_observations
 
 NAMES, TIMES = ["a", "b", "c"], np.arange(6) / 30
 PLACES = np.array([[1, 0], [1, 1], [0.5, 0.5]])
@@ -216,4 +216,4 @@ def test_a_scene_without_a_camera_takes_no_depth(tmp_path):
     scene = scene_at(tmp_path)
     assert scene.camera is None
     with pytest.raises(InputError, match="has no camera"):
-        show(np.ones((4, 8, 8)), scene)
+        open_observations(np.ones((4, 8, 8)), scene)

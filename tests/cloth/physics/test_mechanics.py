@@ -10,7 +10,7 @@ from woven_jax.cloth.grid import Grid
 from woven_jax.cloth.resize import resized
 from woven_jax.cloth.sheet import Material, build_sheet
 from woven_jax.cloth.springs import Points
-from woven_jax.cloth.stage import Finish, Solver, build_stage
+from woven_jax.cloth.stage import Solver, SurfaceProperties, build_stage
 from woven_jax.worlds.cloth_material import material_of
 
 G = 9.8
@@ -70,8 +70,10 @@ def test_a_strip_feels_only_the_moduli_along_it(make_scene, run, across):
     def moduli(stretch, bend):
         values = {"shear": 10.0, "density": 0.2, "stretch_down": stretch, "bend_down": bend}
         values |= {"stretch_across": across * stretch, "bend_across": across * bend}
-        material = material_of(values, Finish(0, 0, 0, 0))._asdict()
-        return {name: value for name, value in material.items() if name not in Finish._fields}
+        material = material_of(values, SurfaceProperties(0, 0, 0, 0))._asdict()
+        return {
+            name: value for name, value in material.items() if name not in SurfaceProperties._fields
+        }
 
     cloth = {"across": [0.04, 0, 0], "down": [0, 0, 1.04], "damping": 8}
     scene = make_scene(cloth, pins=[{"at": [0, 0], "to": [1, 0.5]}], frames=240)

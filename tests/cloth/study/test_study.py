@@ -189,7 +189,7 @@ def test_calibration_takes_the_cheapest_setting_near_people(accuracies, particle
 
 def test_every_setting_that_changes_a_chain_changes_its_key():
     def key(**changes):
-        return Stimulus("wind_1.0_2.0", study_settings(**changes)).viewing_key
+        return Stimulus("wind_1.0_2.0", study_settings(**changes)).chain_key
 
     assert key() == key(profile="paper") == key(matching={"mixture": 0.1})
     for changes in (

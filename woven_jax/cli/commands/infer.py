@@ -64,7 +64,7 @@ def _remarks(result: Measurement | Percept) -> str:
         fit = f"The best fit is {1000 * result.rms:.1f} mm off, and matches {result.matched:.0%}."
         remarks = result.faults or [fit]
     else:
-        scene, chains = result.scene, result.watching.settings.chains
+        scene, chains = result.scene, result.observer.settings.chains
         few = "5%" not in result.summary()
         remarks = few * ["That is too few for a range: raise inference.chains."]
         remarks.append("This models a person. For a measurement, use inference=calibrated.")

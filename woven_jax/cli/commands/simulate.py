@@ -14,13 +14,13 @@ from woven_jax.settings.validation import validated
 from woven_jax.simulation import Simulation, simulate
 
 
-class Video(Record):
+class VideoSettings(Record):
     size: Side | None
     frame_rate: float = Field(ge=1, le=240)
 
 
 def run(config: DictConfig) -> str:
-    video = validated(Video, plain(config.video), "video")
+    video = validated(VideoSettings, plain(config.video), "video")
     if not video.size:
         refuse_unused(["video.frame_rate"], "without a video")
     simulation = stimulus(config, str(config.scene))

@@ -79,23 +79,23 @@ def load_recording(
 
     given = None if scene is None else load_scene(scene)
     depth, own = _depth_stack(recording, given, chosen)
-    shown = _with_lens(given or own, depth)
+    filmed = _with_lens(given or own, depth)
     background: Any = chosen.background
     if isinstance(background, Path):
-        background = _open(background, shown, chosen, "background")
+        background = _open(background, filmed, chosen, "background")
     _refuse_unused(chosen, depth, background)
     masks, occluders = (
         None if path is None else open_stack(path, check_mask, name)
         for name, path in (("mask", chosen.masks), ("occluders", chosen.occluders))
     )
-    numbers, rate = frame_numbers(depth, chosen.times, shown.frame_rate if shown else None)
+    numbers, rate = frame_numbers(depth, chosen.times, filmed.frame_rate if filmed else None)
     if chosen.start or chosen.end:
-        clock = rate or _needed(shown, "Frames with a sensor.start or sensor.end").frame_rate
+        clock = rate or _needed(filmed, "Frames with a sensor.start or sensor.end").frame_rate
         kept, numbers = chosen.window(numbers, clock, depth.source)
         masks, occluders = (_marks_at(kept.tolist(), one, depth) for one in (masks, occluders))
         depth = depth.subset(kept.tolist())
     parts = masks, occluders, background, chosen.tolerance, rate
-    return DepthRecording(depth, numbers, shown, *parts)
+    return DepthRecording(depth, numbers, filmed, *parts)
 
 
 def _in_scene(

@@ -11,15 +11,8 @@ from jaxtyping import Float
 
 from woven_jax.cloth.scene import Scene
 from woven_jax.errors import InputError
-from woven_jax.files.recordings.depth.recording import (
-    Clip,
-    check_depth,
-)
-from woven_jax.files.recordings.depth.stacks import (
-    Stack,
-    array_stack,
-    readable,
-)
+from woven_jax.files.recordings.depth.recording import Clip, check_depth
+from woven_jax.files.recordings.depth.stacks import Stack, array_stack, readable
 from woven_jax.settings.validation import validated
 from woven_jax.store.output import buffered
 from woven_jax.store.versions import FORMAT_VERSION, check_version

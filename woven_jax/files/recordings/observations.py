@@ -30,22 +30,22 @@ _UNITS = {
 _GLANCE = 160  # pixels along the longer side
 
 
-class Shown(NamedTuple):
+class Observations(NamedTuple):
     recording: DepthRecording | Markers
     scenes: list[Scene]  # their cameras take images of the recording's size
 
 
-def show(
+def open_observations(
     recording: Source,
     scene: Scene | Path | str | None = None,
     wind_table: Path | str | None = None,
     sensor: Mapping[str, Any] | None = None,
-) -> Shown:
+) -> Observations:
     """`scene` is a scene, None for the recording's own, or "unknown" for any of the paper's."""
     unknown = str(scene).lower() == UNKNOWN
     opened = load_recording(recording, None if unknown else scene, **(sensor or {}))
     if isinstance(opened, Markers):
-        return Shown(opened, [load_scene(opened.scene, wind_table)])
+        return Observations(opened, [load_scene(opened.scene, wind_table)])
     if unknown or not opened.scene:
         scenes = [load_scene(name) for name in PAPER_SCENES]
         scenes = [load_scene(one, wind_table) if one.wind else one for one in scenes]
@@ -54,7 +54,7 @@ def show(
     scenes = [_at_size(one, *opened.shape[1:]) for one in scenes]
     if len(scenes) == 1 and opened.depth.unit:
         _check_unit(opened, opened.depth.unit, scenes[0])
-    return Shown(opened, scenes)
+    return Observations(opened, scenes)
 
 
 def check_content(depth: Clip, scene: Scene) -> None:

@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from woven_jax.errors import InputError
-from woven_jax.inference.chains import derived_seed
 from woven_jax.observers.engine.draws import draw_noise
 from woven_jax.observers.engine.rollouts import MjxRollouts, MujocoRollouts
 from woven_jax.parallel import available_cores, process_map
@@ -24,6 +23,7 @@ from woven_jax.rigid.stepping.futures import Futures, futures_of, until_stable
 from woven_jax.rigid.stepping.rollout import Rollout
 from woven_jax.rigid.stepping.support import leeway
 from woven_jax.runtime import on_cpu
+from woven_jax.seeds import derived_seed
 from woven_jax.worlds.rigid import Noise
 
 MAX_FRAMES = 6000

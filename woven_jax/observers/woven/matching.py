@@ -13,7 +13,7 @@ from woven_jax.inference.arviz_output import equal_draws
 from woven_jax.inference.chains import Filter, filter_chains, numbered_chains
 from woven_jax.inference.predictive import Draws, Hypothesis, log_overlap, predictive_program
 from woven_jax.inference.program import Program
-from woven_jax.observers.woven.observer import Watching, WovenSettings
+from woven_jax.observers.woven.observer import WovenObserver, WovenSettings
 from woven_jax.records import Record
 from woven_jax.worlds.cloth import PARAMETERS, ClothWorld, cloth_program
 
@@ -33,7 +33,7 @@ class MatchingSettings(Record):
     predictive_particles: int = Field(ge=1, le=10_000)
 
 
-class Viewings(NamedTuple):
+class ChainIndex(NamedTuple):
     """Which clip, and which of its chains, stands on one side of each pair."""
 
     clip: Int[np.ndarray, " pair"]
@@ -48,7 +48,7 @@ class Matcher(NamedTuple):
     matching: MatchingSettings
 
     def overlap(
-        self, task: str, target: Viewings, test: Viewings, names: Sequence[str] = MATERIAL
+        self, task: str, target: ChainIndex, test: ChainIndex, names: Sequence[str] = MATERIAL
     ) -> Scores:
         """Eq. 2 over the test's own evidence. Name the wind only if it blows in both clips."""
         bounds = {name: self._bounds(name) for name in names}
@@ -56,7 +56,7 @@ class Matcher(NamedTuple):
         for start in range(0, len(target.clip), _PAIRS_PER_BLOCK):
             block = slice(start, start + _PAIRS_PER_BLOCK)
             sides = (
-                self._of(Viewings(side.clip[block], side.chain[block])) for side in (target, test)
+                self._of(ChainIndex(side.clip[block], side.chain[block])) for side in (target, test)
             )
             scores.append(
                 log_overlap(
@@ -72,7 +72,12 @@ class Matcher(NamedTuple):
         return np.concatenate(scores)
 
     def chains(
-        self, task: str, target: Viewings, test: Watching, seed: int, workers: int | None = None
+        self,
+        task: str,
+        target: ChainIndex,
+        test: WovenObserver,
+        seed: int,
+        workers: int | None = None,
     ) -> Scores:
         """Eq. 2 as printed: for each target, the evidence of a short filter on one test clip."""
         count = len(target.clip)
@@ -90,17 +95,17 @@ class Matcher(NamedTuple):
         )
         return np.sum(info.log_evidence, 1, dtype=float)
 
-    def no_marginalization(self, task: str, target: Viewings, test: Viewings) -> Scores:
+    def no_marginalization(self, task: str, target: ChainIndex, test: ChainIndex) -> Scores:
         return -self._distance(QUERIED[task], target, test)
 
-    def cue_combination(self, task: str, target: Viewings, test: Viewings) -> Scores:
+    def cue_combination(self, task: str, target: ChainIndex, test: ChainIndex) -> Scores:
         """Both properties, whatever the task, each weighted by its precision on the target."""
         precisions = [1 / (self._estimates(name).var(1)[target.clip] + 1e-9) for name in MATERIAL]
         return -np.average(
             [self._distance(name, target, test) for name in MATERIAL], 0, np.array(precisions)
         )
 
-    def _of(self, side: Viewings) -> Draws:
+    def _of(self, side: ChainIndex) -> Draws:
         return {name: values[side] for name, values in self.draws.items()}
 
     def _bounds(self, name: str) -> tuple[float, float]:
@@ -111,7 +116,7 @@ class Matcher(NamedTuple):
         """As shares of the prior's range."""
         return self.draws[name].mean(-1) / np.ptp(self._bounds(name))
 
-    def _distance(self, name: str, target: Viewings, test: Viewings) -> Scores:
+    def _distance(self, name: str, target: ChainIndex, test: ChainIndex) -> Scores:
         estimates = self._estimates(name)
         return np.abs(estimates[target] - estimates[test])
 

@@ -1,6 +1,6 @@
 """Woven: a particle filter that watches depth video through a cloth simulator."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -13,13 +13,15 @@ from pydantic import Field, model_validator
 
 from woven_jax.cloth.scene import Scene
 from woven_jax.cloth.stage import GridSize, Solver
+from woven_jax.errors import InputError
+from woven_jax.files.recordings.depth.recording import DepthRecording
 from woven_jax.files.recordings.loading import Source
-from woven_jax.files.recordings.observations import show
-from woven_jax.inference.chains import Chains, Filter, best_lineage, filter_chains
+from woven_jax.files.recordings.observations import check_content, open_observations
+from woven_jax.geometry.camera import stride_for
+from woven_jax.inference.chains import Chains, Filter, best_lineage, filter_chains, numbered_chains
 from woven_jax.inference.filter import FilterInfo
 from woven_jax.inference.guided import guided
 from woven_jax.inference.program import Program, step_log_likelihoods
-from woven_jax.observers.woven.viewing import Viewing, view
 from woven_jax.records import Record
 from woven_jax.runtime import compiled
 from woven_jax.settings.conf import settings
@@ -87,10 +89,12 @@ class WovenSettings(Record):
 
 
 @dataclass(frozen=True)
-class Watching:
-    """An observer's world, set up for one clip."""
+class WovenObserver:
+    """Its world, set up for one recording."""
 
-    viewing: Viewing
+    recording: DepthRecording
+    scenes: list[Scene]
+    frames: int  # up to the last that was observed
     settings: WovenSettings
     world: ClothWorld
     inputs: Inputs
@@ -101,9 +105,14 @@ class Watching:
         return cloth_program(self.world)
 
     def filter(
-        self, chains: Chains, workers: int | None = None, label: str | None = None
+        self,
+        seed: int,
+        numbers: Sequence[int] = (),
+        workers: int | None = None,
+        label: str | None = None,
     ) -> FilterInfo:
-        chosen = self.settings
+        """Run the chains with these `numbers`, or all that the settings ask for."""
+        chosen, chains = self.settings, numbered_chains(seed, numbers or self.settings.chains)
         guide = self.world, chosen.guided_share, chosen.guided_spread
         program, world = (_guided, guide) if chosen.guided_share else (cloth_program, self.world)
         spec = Filter(program, _summary, chosen.particles, chosen.resample_below)
@@ -133,14 +142,16 @@ def watch(
     wind_table: Path | str | None = None,
     sensor: Mapping[str, Any] | None = None,
     **inference: Any,
-) -> Watching:
+) -> WovenObserver:
     """Set up Woven's world for a recording. `inference` overrides `conf/inference/woven.yaml`."""
     chosen = WovenSettings.load(**inference)
-    viewing = view(show(recording, scene, wind_table, sensor), chosen.image_size)
-    scenes = [
-        one.model_copy(update={"camera": one.pinhole().strided(viewing.stride)})
-        for one in viewing.scenes
-    ]
+    opened, scenes = open_observations(recording, scene, wind_table, sensor)
+    if not isinstance(opened, DepthRecording):
+        raise InputError("Woven watches depth, not markers. Use inference=calibrated.")
+    depth = opened.sampled(stride := stride_for(opened.shape[1:], chosen.image_size))
+    check_content(depth, scenes[0])
+    frames = 1 + np.flatnonzero(~np.isnan(depth).all((1, 2)))[-1]
+    small = [one.model_copy(update={"camera": one.pinhole().strided(stride)}) for one in scenes]
     beliefs = {name: Belief(**belief) for name, belief in chosen.beliefs.model_dump().items()}
     solver = Solver(
         chosen.tick_rate,
@@ -148,8 +159,8 @@ def watch(
         self_collision=chosen.self_collision,
         raised_edges=chosen.raised_edges,
     )
-    built = build_world(scenes, viewing.depth, beliefs, chosen.noise, chosen.grid, solver)
-    return Watching(viewing, chosen, *built)
+    built = build_world(small, depth[:frames], beliefs, chosen.noise, chosen.grid, solver)
+    return WovenObserver(opened, scenes, frames, chosen, *built)
 
 
 def _guided(guide: tuple[ClothWorld, Array, Array]) -> Program:

@@ -15,7 +15,7 @@ from woven_jax.geometry.camera import stride_for
 from woven_jax.inference.arviz_output import filter_tree, pooled_ess, pooled_summary
 from woven_jax.inference.chains import best_lineage
 from woven_jax.inference.filter import FilterInfo
-from woven_jax.observers.woven.observer import Watching
+from woven_jax.observers.woven.observer import WovenObserver
 from woven_jax.reports.html import table_html
 from woven_jax.reports.percept import write_cloth_report
 from woven_jax.runtime import compiled
@@ -29,7 +29,7 @@ _advance = compiled(advance)
 
 @dataclass(frozen=True)
 class Percept:
-    watching: Watching
+    observer: WovenObserver
     info: FilterInfo
 
     @property
@@ -40,13 +40,13 @@ class Percept:
             scene.name: float(
                 weights[self.info.summary["scene"][:, -1] == index].sum() / weights.sum()
             )
-            for index, scene in enumerate(self.watching.viewing.scenes)
+            for index, scene in enumerate(self.observer.scenes)
         }
 
     @property
     def scene(self) -> Scene:
         """The most probable one."""
-        return self.watching.viewing.scenes[int(np.argmax(list(self.scene_probabilities.values())))]
+        return self.observer.scenes[int(np.argmax(list(self.scene_probabilities.values())))]
 
     @property
     def names(self) -> list[str]:
@@ -76,8 +76,8 @@ class Percept:
     def best_vertices(self) -> Vertices:
         """The cloth of the best particle of the chain with the highest evidence, replayed."""
         path = best_lineage(self.info)
-        world, scene = self.watching.world, int(path["scene"][-1])
-        drive = jax.device_get(self.watching.inputs.drives[scene])
+        world, scene = self.observer.world, int(path["scene"][-1])
+        drive = jax.device_get(self.observer.inputs.drives[scene])
         alone = world._replace(stages=world.stages[scene : scene + 1])
         cloth, frames = alone.stages[0].initial, []
         for step in range(len(path["scene"])):
@@ -85,7 +85,7 @@ class Percept:
             now = jax.tree.map(lambda leaf, step=step: leaf[step], drive)
             cloth, vertices = _advance(alone, 0, parameters, cloth, (now,))
             frames.append(np.moveaxis(vertices, 1, -1))
-        return np.concatenate(frames)[: len(self.watching.viewing.depth)]
+        return np.concatenate(frames)[: self.observer.frames]
 
     def save(self, path: Path | str, overwrite: bool = False) -> None:
         save_tree(self.tree, path, overwrite)
@@ -94,7 +94,7 @@ class Percept:
         self, path: Path | str, truth: Mapping[str, float] | None = None, overwrite: bool = False
     ) -> None:
         """`truth`, if the caller knows it, is only drawn."""
-        recording = self.watching.viewing.recording
+        recording = self.observer.recording
         stride = stride_for(recording.shape[1:], _REPORT_IMAGE_SIZE)
         vertices = self.best_vertices()
         clips = (

@@ -21,7 +21,7 @@ _ON_END = 1e-3  # radians; a cylinder that leans less stands on its end
 _GRAZING = 0.05  # radians
 
 
-class Solid(NamedTuple):
+class Convex(NamedTuple):
     """All within `radius` of a convex core. A ball's or a capsule's core has no faces.
 
     Rows may repeat, so that solids of different shapes can be stacked.
@@ -34,13 +34,13 @@ class Solid(NamedTuple):
     radius: Float[Array, ""]
     axle: Float[Array, "3 3"]  # a cylinder's centre, axis and direction to an edge; else zeros
 
-    def placed(self, position: Float[Array, "3"], axes: Float[Array, "3 3"]) -> "Solid":
+    def placed(self, position: Float[Array, "3"], axes: Float[Array, "3 3"]) -> "Convex":
         corners, edges, normals = (dot(part[..., None, :], axes) for part in self[:3])
         levels = self.levels + dot(normals, position)
         axle = dot(self.axle[:, None], axes).at[0].add(position)
-        return Solid(corners + position, edges + position, normals, levels, self.radius, axle)
+        return Convex(corners + position, edges + position, normals, levels, self.radius, axle)
 
-    def facing(self, direction: Float[Array, "3"]) -> "Solid":
+    def facing(self, direction: Float[Array, "3"]) -> "Convex":
         """A cylinder's prism, turned to lead with an edge: there it is as the round one is."""
         centre, axis, spoke = self.axle
         sin, cos = dot(jnp.cross(axis, spoke), direction), dot(spoke, direction)
@@ -58,7 +58,7 @@ class Manifold(NamedTuple):
     normal: Float[Array, "point 3"]  # from the first solid to the second
 
 
-def solid_contacts(a: Solid, b: Solid, margin: float, cylinders: bool) -> Manifold:
+def solid_contacts(a: Convex, b: Convex, margin: float, cylinders: bool) -> Manifold:
     if cylinders:
         normal = _separating_axis(a, b, _between_edges(a, b)[1])
         a, b = a.facing(normal), b.facing(-normal)
@@ -77,7 +77,7 @@ def solid_contacts(a: Solid, b: Solid, margin: float, cylinders: bool) -> Manifo
 def plane_contacts(
     origin: Float[Array, "3"],
     normal: Float[Array, "3"],
-    solid: Solid,
+    solid: Convex,
     margin: float,
     cylinders: bool,
 ) -> Manifold:
@@ -87,13 +87,15 @@ def plane_contacts(
     return _spread_out(gap, point, normal, margin)
 
 
-def _between_edges(a: Solid, b: Solid) -> tuple[Array, Array]:
+def _between_edges(a: Convex, b: Convex) -> tuple[Array, Array]:
     """For each two edges, the point on the first that is nearest the second, and the way there."""
     on_a, on_b = _nearest_points(a.edges[:, None], b.edges[None])
     return on_a.reshape(-1, 3), (on_b - on_a).reshape(-1, 3)
 
 
-def _separating_axis(a: Solid, b: Solid, across: Float[Array, "edge*edge 3"]) -> Float[Array, "3"]:
+def _separating_axis(
+    a: Convex, b: Convex, across: Float[Array, "edge*edge 3"]
+) -> Float[Array, "3"]:
     """Of the faces' normals and the line between the nearest edges, the one that parts most."""
     nearest = length(across).argmin()
     first, second = jnp.divmod(nearest, len(b.edges))
@@ -122,7 +124,7 @@ def _nearest_points(a: Float[Array, "... 2 3"], b: Float[Array, "... 2 3"]) -> t
     return start_a + s[..., None] * u, start_b + t[..., None] * v
 
 
-def _cast(points: Float[Array, "point 3"], direction: Array, solid: Solid) -> Array:
+def _cast(points: Float[Array, "point 3"], direction: Array, solid: Convex) -> Array:
     """How far each point must go along `direction` to enter the core; `FAR` if it misses."""
     if not len(solid.normals):
         return jnp.full(len(points), FAR)

@@ -16,8 +16,8 @@ from woven_jax.rigid.building.model import Model
 from woven_jax.rigid.engines.convex import (
     FAR,
     POINTS,
+    Convex,
     Manifold,
-    Solid,
     plane_contacts,
     solid_contacts,
 )
@@ -56,7 +56,7 @@ class Collider:
     ) -> tuple[Int[Array, "contact 2"], Manifold, Bool[Array, ""]]:
         """The geoms and points of the `count` deepest contacts, and whether any may be missing."""
         position = position / self._unit
-        groups = [(g, jax.vmap(Solid.placed)(s, position[g], axes[g])) for g, s in self._groups]
+        groups = [(g, jax.vmap(Convex.placed)(s, position[g], axes[g])) for g, s in self._groups]
         found = [*self._with_planes(groups, position, axes), *self._mutual(groups, position, axes)]
         geoms, manifolds, untested = jax.tree.map(lambda *parts: jnp.concatenate(parts), *found)
         points = Manifold(*(part.reshape(-1, *part.shape[2:]) for part in manifolds))
@@ -69,7 +69,7 @@ class Collider:
         return geoms[kept // POINTS], Manifold(gap, point * self._unit, normal), overflow
 
     def _with_planes(
-        self, groups: list[tuple[np.ndarray, Solid]], position: Array, axes: Array
+        self, groups: list[tuple[np.ndarray, Convex]], position: Array, axes: Array
     ) -> Iterator[_Found]:
         meet = jax.vmap(partial(plane_contacts, margin=self._margin, cylinders=self._cylinders))
         for geoms, solids in groups:
@@ -80,7 +80,7 @@ class Collider:
                 yield jnp.column_stack([plane, geoms[row]]), found, jnp.empty(0)
 
     def _mutual(
-        self, groups: list[tuple[np.ndarray, Solid]], position: Array, axes: Array
+        self, groups: list[tuple[np.ndarray, Convex]], position: Array, axes: Array
     ) -> Iterator[_Found]:
         meet = jax.vmap(partial(solid_contacts, margin=self._margin, cylinders=self._cylinders))
         body = self._m.geom_bodyid
@@ -144,13 +144,13 @@ def _hull(points: Float[np.ndarray, "point 3"]) -> tuple[np.ndarray, ...]:
     )
 
 
-def _stacked(solids: list[tuple[np.ndarray, ...]]) -> Solid:
+def _stacked(solids: list[tuple[np.ndarray, ...]]) -> Convex:
     def padded(parts: tuple[np.ndarray, ...]) -> Array:
         shape = max(np.shape(part) for part in parts)
         return jnp.array(np.array([np.resize(part, shape) for part in parts]), float)
 
-    return Solid(*map(padded, zip(*solids, strict=True)))
+    return Convex(*map(padded, zip(*solids, strict=True)))
 
 
-def _rows(solids: Solid, rows: Array | np.ndarray) -> Solid:
+def _rows(solids: Convex, rows: Array | np.ndarray) -> Convex:
     return jax.tree.map(itemgetter(rows), solids)

@@ -5,7 +5,7 @@ import pandas as pd
 from woven_jax.studies.cloth.choices import choose
 from woven_jax.studies.cloth.design import CELL, trial_lists, with_cells
 from woven_jax.studies.cloth.people import People
-from woven_jax.studies.cloth.settings import Calibration, Study
+from woven_jax.studies.cloth.settings import CalibrationSettings, Study
 from woven_jax.studies.cloth.statistics.analysis import cell_agreement
 from woven_jax.studies.cloth.stimuli import watch_stimuli
 
@@ -23,7 +23,7 @@ def cell_accuracy(study: Study, workers: int | None = None, progress: bool = Fal
     return cells.assign(particles=study.inference.particles, noise=study.inference.noise)
 
 
-def best_setting(sweep: pd.DataFrame, calibration: Calibration) -> dict[str, float]:
+def best_setting(sweep: pd.DataFrame, calibration: CalibrationSettings) -> dict[str, float]:
     """The fewest particles that come within the tolerance of people; failing that, the nearest."""
     accuracy = sweep[sweep["task"] == "stiffness"].groupby(SETTING)["accuracy"].mean()
     table = (accuracy - calibration.accuracy).abs().rename("miss").reset_index()

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
-from woven_jax.inference.chains import derived_seed
-from woven_jax.observers.woven.matching import MATERIAL, QUERIED, Matcher, Scores, Viewings
+from woven_jax.observers.woven.matching import MATERIAL, QUERIED, ChainIndex, Matcher, Scores
 from woven_jax.parallel import thread_map
+from woven_jax.seeds import derived_seed
 from woven_jax.store.cache import cached
 from woven_jax.studies.cloth.design import ROLES, STIMULI
 from woven_jax.studies.cloth.settings import Study
 from woven_jax.studies.cloth.statistics.analysis import CHAINS
 from woven_jax.studies.cloth.stimuli import Stimulus
 
-Rule = Callable[[str, Viewings, Viewings], Scores]
+Rule = Callable[[str, ChainIndex, ChainIndex], Scores]
 # The match's and the distractor's, and columns that say which chains or instance gave them.
 _Scored = tuple[Float[np.ndarray, "2 row"], dict[str, np.ndarray]]
 
@@ -25,14 +25,14 @@ def choose(rule: Rule, trials: pd.DataFrame, study: Study, iterations: int) -> p
 
     def scores(task: str, rows: pd.DataFrame, random: np.random.Generator) -> _Scored:
         target, *tests = (
-            Viewings(
+            ChainIndex(
                 STIMULI.index.get_indexer(rows[role]),
                 random.integers(study.inference.chains, size=len(rows)),
             )
             for role in ROLES
         )
         # The rule gets both tests in one call and is not told which is the match.
-        pairs = (Viewings(*np.concatenate(sides, axis=1)) for sides in ([target, target], tests))
+        pairs = (ChainIndex(*np.concatenate(sides, axis=1)) for sides in ([target, target], tests))
         chains = {name: side.chain for name, side in zip(CHAINS, (target, *tests), strict=True)}
         return rule(task, next(pairs), next(pairs)).reshape(2, -1), chains
 
@@ -57,13 +57,13 @@ def choose_nearer(
 def predictive_chains(matcher: Matcher, study: Study, workers: int | None, progress: bool) -> Rule:
     """The rule that runs the paper's short filters, one test clip at a time."""
 
-    def rule(task: str, target: Viewings, test: Viewings) -> Scores:
+    def rule(task: str, target: ChainIndex, test: ChainIndex) -> Scores:
         def score_clip(clip: int) -> Scores:
             stimulus = Stimulus(STIMULI.index[clip], study)
-            targets = Viewings(target.clip[test.clip == clip], target.chain[test.clip == clip])
+            targets = ChainIndex(target.clip[test.clip == clip], target.chain[test.clip == clip])
             seed = derived_seed(study.seed, task, stimulus.name)
             starts = {name: values[targets].tolist() for name, values in matcher.draws.items()}
-            key = [stimulus.viewing_key, task, starts, study.matching.model_dump()]
+            key = [stimulus.chain_key, task, starts, study.matching.model_dump()]
             return cached(
                 "predictive",
                 key,

@@ -27,9 +27,7 @@ from woven_jax.studies.cloth.rivals.estimates import (
 )
 from woven_jax.studies.cloth.rivals.learning import by_epoch, chosen_epochs, control_table
 from woven_jax.studies.cloth.settings import Study, study_settings
-from woven_jax.studies.cloth.statistics.analysis import (
-    Choices,
-)
+from woven_jax.studies.cloth.statistics.analysis import Choices
 from woven_jax.studies.cloth.statistics.comparison import SAME_TRIALS, SLOW, compare
 from woven_jax.studies.cloth.statistics.recovery import (
     estimate_table,

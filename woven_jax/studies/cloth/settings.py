@@ -20,7 +20,7 @@ from woven_jax.studies.cloth.rivals.jitter import Jitter, Rejection
 SECTIONS = ("inference", "matching", "cloth", "study", "rivals")
 
 
-class Calibration(Record):
+class CalibrationSettings(Record):
     accuracy: float = Field(gt=0, lt=1)
     tolerance: float = Field(ge=0)
     particles: tuple[Annotated[int, Field(ge=1)], ...] = Field(min_length=1)
@@ -37,11 +37,11 @@ class Design(Record):
     resamples: int = Field(ge=0, le=10_000)
     embedding_resamples: int = Field(ge=0, le=10_000)
     mixtures: tuple[Annotated[float, Field(ge=0, le=1)], ...]
-    calibration: Calibration
+    calibration: CalibrationSettings
     downloads: dict[Literal["stiffness", "mass"], str]
 
 
-class Rivals(NetworkSettings):
+class RivalSettings(NetworkSettings):
     models: tuple[Literal["dnn", "motion", "deformation"], ...]
     videos: int = Field(ge=32, le=1_000_000)
     grid: GridSize
@@ -61,7 +61,7 @@ class Study(NamedTuple):
     matching: MatchingSettings
     cloth: ClothSettings
     design: Design
-    rivals: Rivals
+    rivals: RivalSettings
     seed: int
     profile: str
 
@@ -95,7 +95,7 @@ def study_settings(profile: str = "laptop", seed: int = 0, **overrides: Mapping[
         validated(MatchingSettings, matching, "matching"),
         settings(ClothSettings, "stimulus", cloth, "cloth"),
         validated(Design, design, "study"),
-        validated(Rivals, rivals, "rivals"),
+        validated(RivalSettings, rivals, "rivals"),
         seed,
         profile,
     )

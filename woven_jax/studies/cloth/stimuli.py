@@ -1,28 +1,26 @@
 """The 80 stimuli, and Woven's chains on each. Both are cached, so that a killed study resumes."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 
 from woven_jax.cloth.scene import Scene
 from woven_jax.files.recordings.depth.recording import Clip
 from woven_jax.files.scenes.cloth import PAPER_SCENES, load_scene
 from woven_jax.files.tables import write_table
-from woven_jax.inference.chains import derived_seed, numbered_chains
-from woven_jax.inference.predictive import Draws
 from woven_jax.observers.rivals.cloth.interface import Frames
 from woven_jax.observers.rivals.cloth.slow_fusion import IMAGE_SIZE
 from woven_jax.observers.woven.matching import Matcher, final_draws, stacked
-from woven_jax.observers.woven.observer import Watching, watch
+from woven_jax.observers.woven.observer import WovenObserver, watch
 from woven_jax.parallel import thread_map
+from woven_jax.seeds import derived_seed
 from woven_jax.simulation import Simulation, simulate
-from woven_jax.store.cache import cached, cached_each, is_cached, source_digest
+from woven_jax.store.cache import Arrays, cached, cached_each, is_cached, source_digest
 from woven_jax.studies.cloth.design import LEVELS, STIMULI, stimulus_name, trial_lists
 from woven_jax.studies.cloth.rivals.training_set import COLOUR_CODE, smooth_colour
 from woven_jax.studies.cloth.settings import Study
@@ -53,16 +51,10 @@ class Stimulus:
 
     @property
     def key(self) -> list[Any]:
-        return [
-            self.scene.model_dump(),
-            self.cloth,
-            self.shape,
-            source_digest("simulation.py"),
-            jax.__version__,
-        ]
+        return [self.scene.model_dump(), self.cloth, self.shape, source_digest("simulation.py")]
 
     @property
-    def viewing_key(self) -> list[Any]:
+    def chain_key(self) -> list[Any]:
         """All that determines a chain on this clip, apart from its number."""
         inference = self.study.inference.model_dump(exclude={"chains", "memory_mb"})
         return [self.key, inference, self.study.seed, source_digest("observers/woven")]
@@ -92,7 +84,7 @@ class Stimulus:
     def filmed(self) -> bool:
         return is_cached("colour", [self.colour_key, IMAGE_SIZE])
 
-    def watch(self) -> Watching:
+    def watch(self) -> WovenObserver:
         return watch(self, **self.study.inference.model_dump())
 
 
@@ -147,21 +139,21 @@ def snapshots(study: Study, workers: int | None) -> np.ndarray:
     return images.reshape(len(PAPER_SCENES), len(extremes), *images.shape[1:])
 
 
-def chains_on(study: Study, name: str) -> Draws:
+def chains_on(study: Study, name: str) -> Mapping[str, Any]:
     """Also films the stimulus for the rivals, while its simulation is at hand."""
     stimulus = Stimulus(name, study)
     if study.rivals.models and not stimulus.filmed():
         stimulus.colour()
 
-    def run(numbers: list[int]) -> Iterator[Draws]:
+    def run(numbers: list[int]) -> Iterator[Arrays]:
         seed = derived_seed(study.seed, stimulus.name)
-        info = stimulus.watch().filter(numbered_chains(seed, numbers), workers=1)
+        info = stimulus.watch().filter(seed, numbers, workers=1)
         draws = final_draws(info.summary, info.log_weights)
         return (
             {name: np.asarray(values[row]) for name, values in draws.items()}
             for row in range(len(numbers))
         )
 
-    key = stimulus.viewing_key
+    key = stimulus.chain_key
     keys = [[key, number] for number in range(study.inference.chains)]
     return stacked(cached_each("chains", keys, run))

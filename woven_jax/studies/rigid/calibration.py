@@ -19,17 +19,17 @@ from woven_jax.studies.rigid.trials import Trials, physion_folder, physion_trial
 from woven_jax.worlds.rigid import Noise
 
 
-class Fit(NamedTuple):
+class NoiseFit(NamedTuple):
     noise: Noise
     rmse: float  # on the trials that it was fitted to
     history: pd.DataFrame  # every candidate
 
 
 class Calibration(NamedTuple):
-    all: Fit
-    all_but_one: dict[str, Fit]  # by the scenario left out
+    all: NoiseFit
+    all_but_one: dict[str, NoiseFit]  # by the scenario left out
 
-    def named(self) -> dict[str, Fit]:
+    def named(self) -> dict[str, NoiseFit]:
         return {"all": self.all, **{f"all_but_{name}": f for name, f in self.all_but_one.items()}}
 
     def table(self) -> pd.DataFrame:
@@ -88,7 +88,9 @@ def starting_runs(trials: Trials, plan: Plan) -> list[tuple[pd.DataFrame, Noise]
     return [(_pool(trials, plan), _rounded(start)) for start in _starts(plan)]
 
 
-def fit_noise(trials: Trials, rows: pd.DataFrame, proposals: int, plan: Plan, name: str) -> Fit:
+def fit_noise(
+    trials: Trials, rows: pd.DataFrame, proposals: int, plan: Plan, name: str
+) -> NoiseFit:
     """TPE on the answers in `rows` alone, from starts that depend on no answers."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     with warnings.catch_warnings():
@@ -108,7 +110,7 @@ def fit_noise(trials: Trials, rows: pd.DataFrame, proposals: int, plan: Plan, na
         errors.append(float(np.sqrt(((predicted - rows["p_yes"]) ** 2).mean())))
         search.tell(candidate, errors[-1])
     history = pd.DataFrame(noise.model_dump() for noise in noises).assign(rmse=errors)
-    return Fit(noises[np.argmin(errors)], min(errors), history)
+    return NoiseFit(noises[np.argmin(errors)], min(errors), history)
 
 
 def _pool(trials: Trials, plan: Plan) -> pd.DataFrame:

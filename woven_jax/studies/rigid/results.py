@@ -10,13 +10,7 @@ from woven_jax.files.tables import write_table
 from woven_jax.reports.figures import save_figures
 from woven_jax.reports.html import table_html
 from woven_jax.reports.studies import rigid as figures
-from woven_jax.reports.studies.rigid_labels import (
-    ALL_BUT_ONE,
-    MEAN,
-    PUBLISHED,
-    SHUFFLED,
-    family,
-)
+from woven_jax.reports.studies.rigid_labels import ALL_BUT_ONE, MEAN, PUBLISHED, SHUFFLED, family
 from woven_jax.reports.studies.rigid_report import write_rigid_study_report
 from woven_jax.studies.rigid.calibration import Calibration
 from woven_jax.studies.rigid.plan import Plan

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from woven_jax.inference.chains import derived_seed
 from woven_jax.observers.rigid_interface import Example, Training
 from woven_jax.parallel import share_of
 from woven_jax.rigid.design import Trial, each_trial
 from woven_jax.rigid.scenarios import SCENARIOS
 from woven_jax.rigid.scene import Scene, Viewpoint
 from woven_jax.rigid.stepping.motion import Motion, film
+from woven_jax.seeds import derived_seed
 from woven_jax.store.cache import cached_each, source_digest
 from woven_jax.studies.rigid.plan import Plan, make_plan
 from woven_jax.studies.rigid.trials import Trials, designed, study_trials

@@ -19,14 +19,14 @@ from woven_jax.files.recordings.depth.pixels import (
 DEVIATIONS = 5
 # Depths are stored in whole millimetres, so no camera is taken to be better than that.
 _LEAST_NOISE = 0.001
-# Noise is pooled over depths within 10% of each other, where there are this many samples.
+# DepthNoise is pooled over depths within 10% of each other, where there are this many samples.
 _BAND, _LEAST_SAMPLES, _MOST_SAMPLES = np.log(1.1), 200, 300_000
 # 90% of a normal variable's sizes are below 1.645. A median would be 0 for coarse depth steps.
 _SHARE, _NORMAL_QUANTILE = 0.9, 1.645
 _GROSS_ERROR = 0.1  # as a share of the depth
 
 
-class Noise(NamedTuple):
+class DepthNoise(NamedTuple):
     """The deviation of one pixel in one frame, in metres, against its depth."""
 
     depths: Float[np.ndarray, " band"]
@@ -41,7 +41,7 @@ class Noise(NamedTuple):
 class Background(NamedTuple):
     limit: Depth  # only cloth is nearer than this; infinite where the scene gives no return
     returns: Mask | None  # where a pixel with no depth is a hole; None if that is not known
-    noise: Noise | None
+    noise: DepthNoise | None
 
 
 def learn_background(
@@ -78,7 +78,7 @@ def learn_background(
     return Background(np.where(at_edge, nearest, limit), returns, noise)
 
 
-def _pooled(before: Float[np.ndarray, " pixel"], after: Float[np.ndarray, " pixel"]) -> Noise:
+def _pooled(before: Float[np.ndarray, " pixel"], after: Float[np.ndarray, " pixel"]) -> DepthNoise:
     """From two readings of each pixel. A few frames say too little of any one pixel's noise."""
     step = 1 + before.size // _MOST_SAMPLES
     before, after = before[::step], after[::step]
@@ -91,8 +91,8 @@ def _pooled(before: Float[np.ndarray, " pixel"], after: Float[np.ndarray, " pixe
     enough = counts >= min(max(_LEAST_SAMPLES, len(sizes) // 100), int(counts.max(initial=0)))
     members = [bands == name for name in names[enough]]
     if not members:
-        return Noise(np.ones(1), np.zeros(1))
-    return Noise(
+        return DepthNoise(np.ones(1), np.zeros(1))
+    return DepthNoise(
         np.array([np.median(depths[one]) for one in members]),
         np.array([np.quantile(sizes[one], _SHARE) / _NORMAL_QUANTILE for one in members]),
     )

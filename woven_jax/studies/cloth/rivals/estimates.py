@@ -10,12 +10,12 @@ from jaxtyping import Float
 
 from woven_jax.errors import InputError
 from woven_jax.files.scenes.cloth import PAPER_SCENES
-from woven_jax.inference.chains import derived_seed
 from woven_jax.observers.network import Epoch, train
 from woven_jax.observers.rivals.cloth.image_statistics import STATISTICS, read_out
 from woven_jax.observers.rivals.cloth.interface import Observer, Video
 from woven_jax.observers.woven.matching import MATERIAL
 from woven_jax.parallel import thread_map
+from woven_jax.seeds import derived_seed
 from woven_jax.store.cache import Arrays, cached, source_digest
 from woven_jax.studies.cloth.design import STIMULI
 from woven_jax.studies.cloth.rivals.training_set import FAULTS, VIDEOS_PER_SHARD, TrainingSet

@@ -8,7 +8,6 @@ from itertools import cycle, islice
 from typing import Any
 
 import cv2
-import jax
 import numpy as np
 
 from woven_jax.errors import SimulationError
@@ -44,7 +43,6 @@ class TrainingSet:
             study.inference.beliefs.model_dump(),
             [study.cloth.tick_rate, study.design.frames, study.seed],
             source_digest(COLOUR_CODE),
-            jax.__version__,
         ]
 
     @property

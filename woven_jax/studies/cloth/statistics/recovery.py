@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from woven_jax.observers.woven.matching import MATERIAL, Matcher, Viewings
+from woven_jax.observers.woven.matching import MATERIAL, ChainIndex, Matcher
 from woven_jax.reports.studies.cloth_labels import WOVEN
 from woven_jax.studies.cloth.choices import choose
 from woven_jax.studies.cloth.design import ROLES, STIMULI
@@ -82,7 +82,7 @@ def mixture_sensitivity(
 def example_trial(matcher: Matcher, study: Study) -> pd.DataFrame:
     chains = np.arange(study.inference.chains)
     views = [
-        Viewings(np.full_like(chains, STIMULI.index.get_loc(name)), chains)
+        ChainIndex(np.full_like(chains, STIMULI.index.get_loc(name)), chains)
         for name in _EXAMPLE_TRIAD
     ]
     scores = [np.nan, *(matcher.overlap("stiffness", views[0], test).mean() for test in views[1:])]
