@@ -351,9 +351,8 @@ def main(engine, count=40, seed=0, *names):
     ]
     table = pd.DataFrame(rows).set_index(["size", "speed", "ratio"])
     print(table.round(2).to_string())
-    print(
-        f"{(table < 1).sum().sum()} of {table.size} pass. The worst: {table.max().round(2).to_dict()}"
-    )
+    worst = table.max().round(2).to_dict()
+    print(f"{(table < 1).sum().sum()} of {table.size} pass. The worst: {worst}")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from woven_jax.errors import InputError
-from woven_jax.files.physion.trials import SCENARIOS
+from woven_jax.rigid.scenarios import SCENARIOS
 from woven_jax.settings.validation import suggestion
 from woven_jax.store.output import atomic
 from woven_jax.store.versions import FORMAT_VERSION, check_version

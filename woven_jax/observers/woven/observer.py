@@ -150,7 +150,7 @@ def watch(
         raise InputError("Woven watches depth, not markers. Use inference=calibrated.")
     depth = opened.sampled(stride := stride_for(opened.shape[1:], chosen.image_size))
     check_content(depth, scenes[0])
-    frames = 1 + np.flatnonzero(~np.isnan(depth).all((1, 2)))[-1]
+    frames = 1 + int(np.flatnonzero(~np.isnan(depth).all((1, 2)))[-1])
     small = [one.model_copy(update={"camera": one.pinhole().strided(stride)}) for one in scenes]
     beliefs = {name: Belief(**belief) for name, belief in chosen.beliefs.model_dump().items()}
     solver = Solver(

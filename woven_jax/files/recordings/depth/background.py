@@ -19,7 +19,7 @@ from woven_jax.files.recordings.depth.pixels import (
 DEVIATIONS = 5
 # Depths are stored in whole millimetres, so no camera is taken to be better than that.
 _LEAST_NOISE = 0.001
-# DepthNoise is pooled over depths within 10% of each other, where there are this many samples.
+# Noise is pooled over depths within 10% of each other, where there are this many samples.
 _BAND, _LEAST_SAMPLES, _MOST_SAMPLES = np.log(1.1), 200, 300_000
 # 90% of a normal variable's sizes are below 1.645. A median would be 0 for coarse depth steps.
 _SHARE, _NORMAL_QUANTILE = 0.9, 1.645
