@@ -100,4 +100,5 @@ def _set_up(draws: xr.Dataset) -> pd.DataFrame:
         (f"{name} ({values.units})".replace("_", " "), *np.quantile(values, [0.5, 0.05, 0.95]))
         for name, values in draws.items()
     ]
-    return pd.DataFrame(rows, columns=["correction to", "median", "5%", "95%"])
+    table = pd.DataFrame(rows, columns=["correction to", "median", "5%", "95%"])
+    return table.replace(r"^take (\d+)", r"recording \1,", regex=True)
