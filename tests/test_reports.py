@@ -13,6 +13,7 @@ from woven_jax.reports.depth_video import DepthVideo
 from woven_jax.reports.figures import Image, panel, save_figure, tick_log_axis
 from woven_jax.reports.html import number
 from woven_jax.reports.quantities import meanings
+from woven_jax.reports.studies.cloth import comparison
 from woven_jax.reports.studies.cloth_report import write_cloth_study_report
 from woven_jax.reports.studies.rigid_labels import label
 from woven_jax.rigid.scene import Scene
@@ -175,6 +176,14 @@ def test_a_study_warns_of_its_smoke_profile_and_flags_a_guesser(read_report, tmp
     assert report.text.startswith("Matching cloth across scenes Do not cite") == (
         profile == "smoke"
     )
+
+
+def test_a_panel_without_peoples_data_says_so():
+    summary = pd.DataFrame({"task": ["stiffness", "mass"], "observer": "woven", "accuracy": 0.6})
+    remarks = [
+        [text.get_text() for text in axes.texts] for axes in comparison({"summary": summary}).axes
+    ]
+    assert remarks == 2 * [[], *3 * [["no data"]]]
 
 
 def test_a_rival_that_always_answers_a_half_is_flagged():

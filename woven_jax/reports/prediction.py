@@ -52,7 +52,7 @@ def write_prediction_report(
 
 def picture_figure(picture: Picture) -> Figure:
     figure = Figure(figsize=(8.6, 4.1))
-    left, right = figure.subfigures(1, 2)
+    left, right = figure.subfigures(1, 2, squeeze=False)[0]
     _draw(left.add_axes(_VIEW), right.add_axes(_PLAN), picture)
     return figure
 

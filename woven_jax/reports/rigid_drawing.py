@@ -72,7 +72,9 @@ def _arrow(axes: Axes, start: np.ndarray, direction: np.ndarray) -> None:
     axes.plot(*start, "o", color=PUSH, markersize=5, zorder=5)
     if (length := np.linalg.norm(direction)) > 1e-6:
         tip, style = _ARROW_POINTS * direction / length, {"arrowstyle": "<|-", "color": PUSH}
-        axes.annotate("", start, tip, textcoords="offset points", arrowprops=style | {"lw": 2})
+        axes.annotate(
+            "", tuple(start), tip, textcoords="offset points", arrowprops=style | {"lw": 2}
+        )
 
 
 def _layers(scene: Scene) -> list[tuple[list[int], float]]:

@@ -94,12 +94,16 @@ def epochs(tables: Tables) -> Figure:
     table.groupby("epoch")[["training_loss", "validation_loss"]].mean().plot(ax=loss, marker="o")
     loss.set(ylabel="mean squared error")
     loss.legend(["training loss", "validation loss"])
+    loss.locator_params("x", integer=True)
     titles = {"estimate_truth_r": "r with the truth", "accuracy": "accuracy", "cell_r": "cell r"}
     for axes, (name, title) in zip(others, titles.items(), strict=True):
+        axes.set(ylabel=title)
+        if table[name].isna().all():
+            _absent(axes)
+            axes.set_yticks([])
+            continue
         table.pivot(index="epoch", columns="task", values=name).plot(ax=axes, marker="o")
         axes.axvline(table["epoch"][table["dnn"]].iloc[0], color=_GREY, linestyle=":")
-        axes.set(ylabel=title)
-    for axes in figure.axes:
         axes.locator_params("x", integer=True)
     return figure
 
@@ -201,7 +205,10 @@ def _bars(axes: Axes, rows: pd.DataFrame, name: str) -> None:
     if f"{name}_chance" in rows:
         places = np.arange(len(rows))
         axes.vlines(rows[f"{name}_chance"], places - 0.5, places + 0.5, "black", ":")
-    axes.axvline(0, color="black", linewidth=0.8)
+    if np.all(pd.isna(values)):
+        _absent(axes)
+    else:
+        axes.axvline(0, color="black", linewidth=0.8)
 
 
 def _space(axes: Axes, tables: Tables, task: str, observer: str) -> None:
@@ -232,6 +239,8 @@ def _cells(axes: Axes, tables: Tables, task: str, observer: str) -> None:
     )
     if observer == HUMAN or model.empty or human.empty:
         axes.set_axis_off()
+        if observer != HUMAN:
+            _absent(axes)
         return
     x, y = model.align(human)
     axes.scatter(x, y, 10, _colour(observer))
@@ -268,3 +277,4 @@ def _label(observer: str) -> str:
 
 def _absent(axes: Axes) -> None:
     axes.text(0.5, 0.5, "no data", ha="center", transform=axes.transAxes)
+    axes.set_xticks([])
