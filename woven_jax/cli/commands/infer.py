@@ -10,11 +10,10 @@ from woven_jax.cli.common import optional_text, paths, plain
 from woven_jax.cli.outcome import UNRELIABLE, Outcome
 from woven_jax.cli.unused import refuse_unused
 from woven_jax.errors import InputError
-from woven_jax.estimation import SETTINGS, infer
+from woven_jax.estimation import SETTINGS, Percept, infer
 from woven_jax.files.recordings.observations import UNKNOWN
 from woven_jax.files.tables import write_table
 from woven_jax.measuring.measurement import Measurement
-from woven_jax.observers.woven.percept import Percept
 
 EXAMPLE_SCENE = "wind"
 _OF_THE_EXAMPLE = ("cloth", "wind.strength", "frames", "resolution")
