@@ -76,7 +76,7 @@ class Simulation:
         return video_html(self.colour(_NOTEBOOK_SIZE), self.scene.frame_rate)
 
     def save(self, path: Path | str, overwrite: bool = False) -> None:
-        depth = (frame[None] for frame in depth_frames(self.vertices, self.scene.pinhole()))
+        depth = depth_frames(self.vertices, self.scene.pinhole())
         write_recording(path, self.scene, depth, self.vertices, self.truth, overwrite)
 
     def save_video(

@@ -26,14 +26,14 @@ class Inputs:
 
     def digest(self, path: str) -> str:
         whole = hashlib.sha256()
-        for found in _matches(path):
+        for found in paths_matching(path):
             for file in self._files(found):
                 whole.update(os.fsencode(f"{file}\0{file_digest(file)}"))
         return whole.hexdigest()
 
     def among(self, files: Iterable[Path]) -> list[Path]:
         """Those that are inputs, or are in a folder of inputs."""
-        found = {one.resolve() for path in self.digests for one in _matches(path)}
+        found = {one.resolve() for path in self.digests for one in paths_matching(path)}
         found -= {self.out, *self.out.parents}
         return [file for file in files if found & {file.resolve(), *file.resolve().parents}]
 
@@ -62,7 +62,8 @@ def file_digest(path: Path) -> str | None:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _matches(path: str) -> list[Path]:
+def paths_matching(path: str) -> list[Path]:
+    """Brackets are part of a name, as in `take [1]/*.png`, unless no file has such a name."""
     text = os.path.expanduser(path)
     if os.path.exists(text):
         return [Path(text)]

@@ -35,7 +35,8 @@ def test_noise_and_background_are_learned(tmp_path, empty_frames):
     raw = filmed(truth, 3, 1)
     raw[:, 20:24, 500:504] = 0.5  # a speck
     recording = load_recording(raw, background=tmp_path / "empty.npy")
-    np.testing.assert_allclose(recording.noise.at(np.array([1, 2])), [0.004, 0.016], rtol=0.1)
+    noise = recording._empty_scene.noise
+    np.testing.assert_allclose(noise.at(np.array([1, 2])), [0.004, 0.016], rtol=0.1)
 
     (frame,) = recording.frames(1, wanted=[2])
     cloth, seen = HANGING | ON_TABLE, frame.depth > 0

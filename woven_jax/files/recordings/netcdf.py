@@ -11,7 +11,7 @@ from jaxtyping import Float
 
 from woven_jax.cloth.scene import Scene
 from woven_jax.errors import InputError
-from woven_jax.files.recordings.depth.recording import Clip, check_depth
+from woven_jax.files.recordings.depth.recording import check_depth
 from woven_jax.files.recordings.depth.stacks import Stack, array_stack, readable
 from woven_jax.settings.validation import validated
 from woven_jax.store.output import buffered
@@ -21,12 +21,11 @@ from woven_jax.store.versions import FORMAT_VERSION, check_version
 def write_recording(
     path: Path | str,
     scene: Scene,
-    depth: Iterable[Clip],
+    depth: Iterable[Float[np.ndarray, "y x"]],
     vertices: Float[np.ndarray, "frame row col 3"],
     truth: Mapping[str, float],
     overwrite: bool = False,
 ) -> None:
-    """Write `recording.nc` from consecutive blocks of depth frames."""
     with buffered(path, overwrite) as content, h5netcdf.File(content, "w") as file:
         file.attrs.update(format_version=FORMAT_VERSION, scene=scene.model_dump_json())
         file.attrs.update({f"true_{name}": value for name, value in truth.items()})
@@ -44,10 +43,8 @@ def write_recording(
             compression_opts=1,
         )
         frames.attrs["units"] = "m"
-        start = 0
-        for block in depth:
-            frames[start : start + len(block)] = block
-            start += len(block)
+        for number, frame in enumerate(depth):
+            frames[number] = frame
 
 
 def read_recording(path: Path) -> tuple[Stack, Scene | None]:

@@ -11,7 +11,7 @@ from jaxtyping import Float
 
 from woven_jax.cloth.scene import MAX_FRAMES, Scene
 from woven_jax.errors import InputError
-from woven_jax.files.recordings.depth.background import Background, DepthNoise, learn_background
+from woven_jax.files.recordings.depth.background import Background, learn_background
 from woven_jax.files.recordings.depth.pixels import Depth, Mask, edge_width, largest_near
 from woven_jax.files.recordings.depth.segmentation import by_background, by_mask
 from woven_jax.files.recordings.depth.stacks import Stack
@@ -88,11 +88,6 @@ class DepthRecording:
         """How many pixels `frames` leaves out, all round the cloth's outline."""
         segmented = self.masks is not None or self.background is not None
         return edge_width(self.depth.shape[1:]) if segmented else 0
-
-    @property
-    def noise(self) -> DepthNoise | None:
-        """The camera's noise, if there are frames of the empty scene to learn it from."""
-        return self._empty_scene.noise if self._empty_scene else None
 
     @cached_property
     def _empty_scene(self) -> Background | None:

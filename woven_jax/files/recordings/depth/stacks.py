@@ -1,6 +1,5 @@
 """Sequences of images in arrays, files and folders, read one image at a time."""
 
-import glob
 import re
 import zipfile
 import zlib
@@ -17,6 +16,7 @@ from PIL import Image, ImageSequence
 from woven_jax.cloth.scene import MAX_FRAMES
 from woven_jax.errors import InputError
 from woven_jax.geometry.camera import MAX_IMAGE_SIDE, strided_pixels
+from woven_jax.store.inputs import paths_matching
 
 PICTURES = (".png", ".tif", ".tiff")
 CLOUD, RAW, BAG = ".ply", ".raw", ".bag"
@@ -106,7 +106,7 @@ def open_stack(path: Path | str, check: Check, name: str, files: tuple[Path, ...
 
 def frame_files(path: Path) -> tuple[Path, ...]:
     """The frames in a folder, or that match a pattern, with 2 before 10."""
-    found = path.iterdir() if path.is_dir() else _matches(path)
+    found = path.iterdir() if path.is_dir() else paths_matching(str(path))
     files = [one for one in found if one.suffix.lower() in _FRAME_FILES and one.name[0] != "."]
     if not files and path.is_dir():
         others = sorted(one.name for one in path.iterdir() if one.name[0] != ".")
@@ -125,12 +125,6 @@ def frame_files(path: Path) -> tuple[Path, ...]:
             f"Choose one kind with a pattern, such as {files[0].parent / kinds[0]}."
         )
     return tuple(sorted(files, key=numbers_in))
-
-
-def _matches(pattern: Path) -> Iterator[Path]:
-    """Brackets are part of a name, as in `take [1]/*.png`, unless no file has such a name."""
-    text = str(pattern)
-    return map(Path, glob.glob(text.replace("[", "[[]")) or glob.glob(text))
 
 
 def numbers_in(path: Path) -> list[float]:
