@@ -11,6 +11,6 @@ def cache_root() -> Path:
     return Path(os.environ.get("WOVEN_CACHE") or platformdirs.user_cache_dir("woven-jax"))
 
 
-def data_root() -> Path:
-    """Where downloads go, laid out as a `data=` folder is."""
-    return cache_root() / "data"
+def data_root(data: Path | str | None = None) -> Path:
+    """The `data=` folder, or else where downloads go, which is laid out alike."""
+    return cache_root() / "data" if data is None else Path(data).expanduser()

@@ -41,7 +41,7 @@ def calibrate(config: DictConfig) -> str:
 
 def download(config: DictConfig) -> str:
     check_rigid("download", config)
-    folder = Path(optional_text(config.data) or data_root()).expanduser() / "physion"
+    folder = data_root(optional_text(config.data) or None) / "physion"
     count = download_physion(folder, config.study.source.listing, config.study.source.files)
     return f"Physion's {count} files are in {folder}. Try: woven predict trials={folder}"
 

@@ -70,7 +70,7 @@ class People:
 
 def load_people(data: Path | str | None) -> People:
     """Read whatever `data`, or its `bi2025` folder, holds. None looks among the downloads."""
-    root = data_root() if data is None else Path(data).expanduser()
+    root = data_root(data)
     folder = root / FOLDER if (root / FOLDER).is_dir() else root
     check_whole(folder)
     aggregates = {
@@ -101,7 +101,7 @@ def load_people(data: Path | str | None) -> People:
 
 def download(urls: Mapping[Any, str], data: Path | str | None) -> Path:
     """Fetch each task's trial-level file, and check that it can be read."""
-    folder = (data_root() if data is None else Path(data).expanduser()) / FOLDER
+    folder = data_root(data) / FOLDER
     files = {
         TRIAL_FILES[task]: Remote(url, partial(_read_trials, task=task))
         for task, url in urls.items()
@@ -117,7 +117,7 @@ def _read_trials(path: Path, task: str) -> pd.DataFrame:
     table = table[[*names, "human_acc"]].drop_duplicates()
     table.columns = ["participant", "trial", *ROLES, "correct"]
     table = table.assign(task=task, **{role: _stimuli(table[role], path) for role in ROLES})
-    queried = "stiffness" if task == "stiffness" else "inverse_mass"
+    queried = TASKS[task][0]
     target, match, distractor = (STIMULI.loc[table[role], queried].to_numpy() for role in ROLES)
     scenes = pd.DataFrame({role: STIMULI.loc[table[role], "scene"].to_numpy() for role in ROLES})
     faults = {

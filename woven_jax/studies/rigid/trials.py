@@ -58,7 +58,7 @@ def study_trials(data: Path | str | None, plan: Plan) -> Trials:
 
 def physion_folder(data: Path | str | None) -> Path:
     """`physion` within a data folder, or the folder itself if it is Physion's."""
-    folder = data_root() if data is None else Path(data).expanduser()
+    folder = data_root(data)
     if data is not None and not folder.exists():
         raise InputError(f"There is no data folder {folder}. Check data=.")
     return folder / "physion" if data is None or (folder / "physion").is_dir() else folder

@@ -4,8 +4,8 @@ import hashlib
 import importlib
 import inspect
 from collections.abc import Callable, Iterator, Sequence
+from itertools import batched
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from jaxtyping import Float, UInt8
@@ -59,19 +59,19 @@ class Encoder:
         return hashlib.sha256(np.asarray(self._encode(images), float).tobytes()).hexdigest()
 
     def _each(self, clips: list[Clip]) -> Iterator[dict[str, Embeddings]]:
-        jobs = _batches(clips, _CLIPS_PER_JOB)
-        rounds = _batches(jobs, self.workers)
+        jobs = batched(clips, _CLIPS_PER_JOB, strict=False)
+        rounds = list(batched(jobs, self.workers, strict=False))
         for some in with_progress(rounds, self.label):
             for found in thread_map(self._job, some, self.workers):
                 yield from ({"embeddings": embeddings} for embeddings in found)
 
-    def _job(self, clips: list[Clip]) -> list[Embeddings]:
+    def _job(self, clips: Sequence[Clip]) -> list[Embeddings]:
         videos = [clip.images(self.size) for clip in clips]
         # Once all is at rest, the frames repeat.
         frames = {image.tobytes(): image for video in videos for image in video}
         # Batches of one size round alike, so an image's embedding does not depend on the others.
         padded = [*frames.values(), *[videos[0][0]] * (-len(frames) % _BATCH)]
-        rows = [self._encode(np.array(batch)) for batch in _batches(padded, _BATCH)]
+        rows = [self._encode(np.array(batch)) for batch in batched(padded, _BATCH, strict=True)]
         table = np.concatenate(rows).astype(np.float16)
         if len(table) != len(padded) or not np.isfinite(table).all():
             raise InputError(
@@ -80,10 +80,6 @@ class Encoder:
             )
         found = dict(zip(frames, table.reshape(len(table), -1), strict=False))
         return [np.array([found[image.tobytes()] for image in video]) for video in videos]
-
-
-def _batches(items: list[Any], size: int) -> list[list[Any]]:
-    return [items[first : first + size] for first in range(0, len(items), size)]
 
 
 def _own_function(source: str) -> tuple[Callable[[Images], Embeddings], list[Path]]:

@@ -84,4 +84,4 @@ def _in_slots(clip: Clip, values: ByObject) -> Float[np.ndarray, " feature"]:
 
 @cache
 def _unit_size(shape: str) -> Float[np.ndarray, "3"]:
-    return np.ptp(np.vstack(shapes.outlines(shape, (1, 1, 1))), axis=0)
+    return shapes.extents(shape, (1, 1, 1))
