@@ -38,7 +38,7 @@ def test_replicate_with_an_own_model_and_as_a_job_array(
 ):
     monkeypatch.chdir(tmp_path)
     Path("my_model.py").write_text(*manual.blocks("cloth-rivals.md", "python"))
-    status, printed = woven(*manual.commands("cloth-rivals.md")[0])
+    status, printed = woven(*manual.commands("cloth-rivals.md")[1])
     assert status == 0
     assert "No human data" in printed
     tables = figures.read_tables("mine")
