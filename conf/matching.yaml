@@ -7,7 +7,7 @@ matching:
   predictive_particles: 3  # chains: particles in each
 
 inference:
-  # These two were chosen with people's answers in view: see docs/cloth-study.md.
+  # These two were chosen with people's answers in view: see docs/variants.md.
   guided_share: 0.3
   raised_edges: false
   # From `woven calibrate study=cloth`: these match people's accuracy on stiffness.
