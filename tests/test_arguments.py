@@ -94,6 +94,7 @@ def test_an_unreliable_run_is_published_and_ends_with_3(woven, jobs):
         "simulate video.size=null video.frame_rate=10",
         "match target=a tests=[b,c] matching.predictive_particles=9",
         "match target=a tests=[b,c] matching.estimator=chains matching.kernel_width=1",
+        "predict noise=none noise.onset=last_seen",
         "stimuli inference.noise=3",
         "stimuli +cloth.stiffness=1",
         "accuracy study.resamples=9",

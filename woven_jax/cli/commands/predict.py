@@ -21,9 +21,12 @@ def run(config: DictConfig) -> str:
         refuse_unused(["per_scenario"], "with trials=")
     if config.engine == "mujoco":
         refuse_unused(_MJX_ONLY, "with engine=mujoco")
+    noise = load_noise(_noise(config))
+    if noise.is_silent():
+        refuse_unused(["noise.onset"], "without noise")
     predictions = predict(
         optional_text(config.trials),
-        _noise(config),
+        dict(noise),
         plain(config.physics),
         progress=True,
         **{name: config[name] for name in _PASSED_ON},
