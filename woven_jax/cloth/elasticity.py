@@ -34,6 +34,7 @@ class Elasticity(NamedTuple):
     # Beyond these strains, across and down, tension grows by only `overstretch` of the modulus.
     linear_limits: tuple[Scalar, Scalar]
     overstretch: Scalar
+    hardening: Scalar | None  # see `Sheet`
 
 
 def elasticity(
@@ -62,7 +63,8 @@ def elasticity(
     # The same jolt strains the stiffer direction less.
     limits = by_direction(linear_limit, material.stretch_ratio**-0.5)
     safeguard = jax.lax.stop_gradient((limits, overstretch))
-    return Elasticity(grid, scaled(sheet.across, 0), scaled(sheet.down, 1), *cells, *safeguard)
+    threads = scaled(sheet.across, 0), scaled(sheet.down, 1)
+    return Elasticity(grid, *threads, *cells, *safeguard, sheet.hardening)
 
 
 def elastic_forces(sheet: Elasticity, x: Points) -> Float[Array, "3 vertex"]:
@@ -79,6 +81,13 @@ def elastic_forces(sheet: Elasticity, x: Points) -> Float[Array, "3 vertex"]:
         sheet.across.bend_far,
         sheet.down.bend_far,
     ]
+    if sheet.hardening is not None:
+        chords = squared_lengths(sheet.grid, pulling[4:], x)
+        for axis, sides in enumerate((across, down)):
+            near, far = _hardening_factors(sheet, axis, sides, chords[axis])
+            factors[axis], factors[4 + axis] = stored(
+                (factors[axis] + near, factors[4 + axis] + far)
+            )
     return spring_forces(sheet.grid, pulling, factors, x)
 
 
@@ -92,9 +101,23 @@ def _families(grid: Grid) -> tuple[Families, Families]:
     return (*wider, *diagonals), (
         *threads,
         *diagonals,
-        Family(0, 2, margin),
+        Family(0, 2, margin + LANES),
         Family(0, 2 * n, 2 * margin),
     )
+
+
+def _hardening_factors(
+    sheet: Elasticity, axis: int, sides: Values, chords: Values
+) -> tuple[Values, Values]:
+    """What each hinge adds to its two sides and its chord, from their squared lengths."""
+    measured, pulling = _families(sheet.grid)
+    threads, shift = (sheet.across, sheet.down)[axis], measured[axis].second
+    both = sides[: len(chords)] + sides[shift : shift + len(chords)]
+    # Four times the squared sine of half the hinge's angle.
+    turned = least((2 * both - chords) * (1 / threads.spacing**2), 4)
+    far = stored(sheet.hardening * threads.bend_far * turned)
+    start = pulling[4 + axis].before - pulling[axis].before
+    return -2 * (far[start:] + far[start - shift : -shift]), far
 
 
 def _thread_factors(sheet: Elasticity, axis: int, family: Family, squared: Values) -> Values:

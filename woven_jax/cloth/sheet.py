@@ -23,6 +23,9 @@ from woven_jax.vectors import Scalar, cross, stored, unit
 SHARING = 0.23
 # In squared spacings: an explicit step that spread velocity any further would overshoot.
 MAX_SPREAD = 0.2
+# A hinge's moment would peak at a right angle, and a coarse fold collapse into a crease. So its
+# stiffness grows by this share of its squared angle, which makes coarse cloth fold as fine does.
+HARDENING = 0.4
 
 Slots = Float[Array, " slot"]
 
@@ -68,6 +71,7 @@ class Sheet(NamedTuple):
     twist: Slots
     area: Float[Array, " vertex"]
     stiffest_hinge: Scalar  # over one in free cloth
+    hardening: Scalar | None = None  # see `HARDENING`
 
     @property
     def spacing(self) -> Array:
@@ -148,6 +152,8 @@ def fastest_modes(sheet: Sheet, material: Material, strain: Scalar) -> tuple[Arr
     in_plane += 4 * material.shear / jnp.minimum(du, dv) ** 2
     root_u, root_v = by_direction(1.0, material.bend_ratio**0.5)
     bending = 16 * material.bend * jnp.square(root_u / du**2 + root_v / dv**2)
+    if sheet.hardening is not None:
+        bending *= 1 + sheet.hardening / 3
     # The hinge at a clamp's edge moves one vertex, and only a very stiff one outruns the sheet.
     hinged = jnp.maximum(root_u / du**2, root_v / dv**2) ** 2
     bending += jnp.maximum(sheet.stiffest_hinge - 6, 0) * material.bend * hinged

@@ -13,12 +13,13 @@ from pydantic import BeforeValidator
 from scipy.spatial.transform import Rotation
 
 from woven_jax.cloth.air import AirLaw, air_law
+from woven_jax.cloth.collisions.contact import MAX_ESCAPE_SPEED
 from woven_jax.cloth.collisions.free_box import Box, BoxState
 from woven_jax.cloth.collisions.spans import SpannedProps, spanned_props
 from woven_jax.cloth.grid import Grid
 from woven_jax.cloth.pins import edge_hinges, hold_of, tie_projection
 from woven_jax.cloth.scene import ZERO, FreeBox, Motion, Prop, Scene
-from woven_jax.cloth.sheet import Sheet, build_sheet
+from woven_jax.cloth.sheet import HARDENING, Sheet, build_sheet
 from woven_jax.cloth.springs import Positions
 from woven_jax.geometry.solids import Solid
 from woven_jax.vectors import Scalar
@@ -26,6 +27,9 @@ from woven_jax.vectors import Scalar
 MAX_GRID = 512
 _PLANE_HALF_SIZE = np.array([1000.0, 2.0, 1000.0])
 _UNTETHERED = 1e3
+# The first makes the paper's cloth drape on a grid of 27 as it does on 105. A fabric's hinges
+# harden instead, and more would pass for its own bend.
+_PAPERS_LEAST_BEND, _FABRICS_LEAST_BEND = 0.8, 0.1
 
 
 def _grid_size(grid: object) -> object:
@@ -47,8 +51,6 @@ class Solver:
     `max_substeps`. Reverse-mode gradients need a fixed number: see `step.differentiable`.
     A material too stiff for the substeps that it is given is softened until it is stable.
     `raised_edges` keeps vertices from cutting the corners of a box that threads do not meet.
-    Bend is kept above `least_bend` x weight x spacing^3, so that folds do not collapse into
-    creases. The default makes a grid of 27 drape as a grid of 105 does.
     """
 
     tick_rate: float = 240.0
@@ -56,7 +58,6 @@ class Solver:
     max_substeps: int = 100_000
     self_collision: bool = False
     raised_edges: bool = True
-    least_bend: float = 0.8
 
 
 class ClothState(NamedTuple):
@@ -92,7 +93,9 @@ class Stage(NamedTuple):
     gravity: Float[Array, "3"]
     air: AirLaw
     contact_distance: Scalar
+    escape_speed: Scalar  # at which a point that is nearer than that moves away
     snatch_speed: Scalar  # the jolt that the step count must allow for
+    least_bend: Scalar  # over weight x spacing^3; with less, folds would collapse into creases
     free: Float[Array, " vertex"]
     pinned: Int[Array, " pinned"]
     ties: Ties | None
@@ -167,20 +170,25 @@ def build_stage(scene: Scene, grid: GridSize, solver: Solver) -> tuple[Stage, Dr
         targets[:, :, mask[pinned]] = moved[..., None, :] + arms
 
     clearance = cloth.contact_distance or 0.01 * cloth.size
+    weight = max(math.hypot(*scene.gravity), 1.0)
+    # A cloth that is laid right on a table then hops by a twentieth of the contact distance.
+    gently = math.sqrt(0.1 * weight * clearance)
     spannable = scene.props if cloth.contact == "full" else ()
     box, box_state = _free_box(scene)
     positions = layout.flat(np.moveaxis(rest, -1, 0), halo=True)
     stage = Stage(
         solver=solver,
-        sheet=sheet,
+        sheet=sheet._replace(hardening=HARDENING if scene.fabric else None),
         finish=SurfaceProperties(*(getattr(cloth, name) for name in SurfaceProperties._fields)),
         initial=ClothState(positions, jnp.asarray(np.zeros((3, layout.size))), box_state),
         dt=dt,
         gravity=jnp.asarray(scene.gravity),
         air=air_law(scene.air, *cloth.extent),
         contact_distance=clearance,
+        escape_speed=gently if cloth.contact == "full" else MAX_ESCAPE_SPEED,
         # A fall through one and a half times the cloth's length.
-        snatch_speed=np.sqrt(3 * max(math.hypot(*scene.gravity), 1.0) * cloth.size),
+        snatch_speed=np.sqrt(3 * weight * cloth.size),
+        least_bend=_FABRICS_LEAST_BEND if scene.fabric else _PAPERS_LEAST_BEND,
         free=layout.flat(1.0 * ~pinned),
         pinned=jnp.asarray(np.flatnonzero(pinned)),
         ties=None if ties is None else Ties(layout.flat(1.0 * ~fixed), jnp.asarray(ties)),

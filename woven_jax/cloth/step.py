@@ -265,14 +265,15 @@ def _substeps(
         force = elastic_forces(dynamics.elasticity, Points(positions, x))
         free = stored(before + dynamics.fall + dynamics.mobility * force)
         v = stored(checkpoint_name(free, _KEPT))
-        gripping = partial(contact_response, time=index * h, h=h, static=static, dynamic=dynamic)
+        now = {"time": index * h, "h": h, "escape": stage.escape_speed}
+        gripping = partial(contact_response, static=static, dynamic=dynamic, **now)
         v, pushed = touch(gripping, x, v, pushed)
         if isinstance(stage.air, RealLaw):
             # Pins and contact meet the true forces, so rest and friction do not feel added mass.
             change = _tied(stage, v, pin_velocities) - before
             v = stored(before + with_added_mass(stage.air, material.density, change, normal))
             # The carried air stops against the solid itself, and so adds no friction.
-            v, pushed = touch(partial(frictionless_response, time=index * h, h=h), x, v, pushed)
+            v, pushed = touch(partial(frictionless_response, **now), x, v, pushed)
         v = _tied(stage, v, pin_velocities)
         x += h * (v + LEAD * (v - before))
         return _Moving(jax.lax.stop_gradient(grid.replace(positions, x)), x, v, pushed)
@@ -288,7 +289,7 @@ def _substeps(
 def _resolvable(stage: Stage, material: Material) -> Material:
     """Folds tighter than a cell collapse into creases, so gravity may bend no tighter than one."""
     weight = material.density * norm(stage.gravity)
-    floor = stage.solver.least_bend * weight * stage.sheet.spacing**3
+    floor = stage.least_bend * weight * stage.sheet.spacing**3
     across, down = (
         jnp.hypot(bend, floor + 1e-15) for bend in by_direction(material.bend, material.bend_ratio)
     )

@@ -25,7 +25,7 @@ from woven_jax.vectors import (
     stored,
 )
 
-# A point that starts inside a solid leaves it no faster than this, so that it is not launched.
+# A point that is inside a solid leaves it no faster than this, unless the stage says otherwise.
 MAX_ESCAPE_SPEED = 0.5
 # Gaps below this many metres are rounding error. Answering them would make resting cloth chatter,
 # and chattering cloth creeps down slopes.
@@ -98,9 +98,10 @@ def contact_response(
     h: Scalar,
     static: Scalar,
     dynamic: Scalar,
+    escape: Scalar = MAX_ESCAPE_SPEED,
 ) -> Vectors:
     """The change of velocity that keeps x + h v out of the planes, with friction."""
-    normal_speed, push = _push(planes, x, v, time, h)
+    normal_speed, push = _push(planes, x, v, time, h, escape)
     relative = v - planes.velocity
     sliding = greatest(dot(relative, relative) - normal_speed**2, TINY)
     load, slowness = jnp.where(planes.source == TETHER, 0, push), jax.lax.rsqrt(sliding)
@@ -111,19 +112,19 @@ def contact_response(
 
 
 def frictionless_response(
-    planes: Planes, x: Vectors, v: Vectors, time: Scalar, h: Scalar
+    planes: Planes, x: Vectors, v: Vectors, time: Scalar, h: Scalar, escape: Scalar
 ) -> Vectors:
-    return scaled(_push(planes, x, v, time, h)[1], planes.normal)
+    return scaled(_push(planes, x, v, time, h, escape)[1], planes.normal)
 
 
 def _push(
-    planes: Planes, x: Vectors, v: Vectors, time: Scalar, h: Scalar
+    planes: Planes, x: Vectors, v: Vectors, time: Scalar, h: Scalar, escape: Scalar
 ) -> tuple[Scalars, Scalars]:
     """The speed away from the plane, and how much more is needed to stay out of it."""
     gap = dot(planes.normal, x) - planes.offset - time * planes.advance
     normal_speed = stored(dot(planes.normal, v) - planes.advance)
     gap -= least(greatest(gap, -SLOP), SLOP)
-    push = greatest(least(-gap * (1 / h), MAX_ESCAPE_SPEED) - normal_speed, 0)
+    push = greatest(least(-gap * (1 / h), escape) - normal_speed, 0)
     return normal_speed, stored(push)
 
 

@@ -30,7 +30,6 @@ _AIR_SPREADS = {
     "linear_drag": 5,
     "viscosity": 5,
 }
-_LEAST_BEND = 0.1  # see `Solver`; more would pass for the cloth's own
 _RESTING = 0.025  # a cloth this share of its size from a prop starts on it
 _gaps = compiled(lambda solids, points: jax.vmap(surface, (0, None))(solids, points)[0].min(0))
 
@@ -55,9 +54,7 @@ def build_take(
     timed = scene.model_copy(update={"frames": frames, "frame_rate": rate})
     stage, drive = build_stage(timed, resolution.grid, Solver(rate * resolution.ticks))
     # The step takes its length from the stage, so a new rate need not mean a new compilation.
-    stage = stage._replace(
-        solver=Solver(self_collision=resolution.self_collision, least_bend=_LEAST_BEND)
-    )
+    stage = stage._replace(solver=Solver(self_collision=resolution.self_collision))
 
     grid, ticks = stage.sheet.grid, frames * resolution.ticks
     places = np.indices((grid.rows, grid.cols)).reshape(2, -1) / [[grid.rows - 1], [grid.cols - 1]]
