@@ -163,7 +163,6 @@ def test_the_program_generates_what_it_scores(scene, clip):
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(reason="the manual's short NUTS run does not move once the set-up is unknown")
 def test_gradients_find_the_truth_and_drive_nuts(scene, clip, manual, monkeypatch):
     short = fitting(clip.sampled()[:10], scene, grid=9)
     monkeypatch.setattr("woven_jax.fitting", lambda path: short)

@@ -5,11 +5,13 @@ from typing import NamedTuple, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
+import numpyro
+import numpyro.distributions as dist
 from jax.scipy.linalg import solve_triangular
 from jax.scipy.stats import norm
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from woven_jax.inference.fixed import Particle, Position, Target
+from woven_jax.inference.fixed import Particle, Position, Problem, Target
 
 
 class Gaussian(NamedTuple):
@@ -51,3 +53,17 @@ class StartingFrom(NamedTuple):
         _, log_prior, log_likelihood = self.target.evaluate(position)
         log_guess = self.guess.log_density(position)
         return Particle(position, log_guess, log_prior + log_likelihood - log_guess)
+
+
+def whitened(problem: Problem, guess: Gaussian) -> None:
+    """The problem as a NumPyro model of one site, in which the guess is a standard normal.
+
+    Samplers then start near the posterior, with steps of its size. The program's sites follow.
+    """
+    flat = dist.Normal().expand(guess.mean.shape).to_event(1).mask(False)
+    position = guess.placed(numpyro.sample("whitened", flat))
+    with numpyro.handlers.block():
+        particle, sites = problem.evaluate(position), problem.latents(position).values
+    numpyro.factor("posterior", particle.log_prior + particle.log_likelihood)
+    for name, value in sites.items():
+        numpyro.deterministic(name, value)

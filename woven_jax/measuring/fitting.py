@@ -18,10 +18,11 @@ from woven_jax.files.recordings.loading import Source
 from woven_jax.files.recordings.observations import open_observations
 from woven_jax.files.scenes.fabrics import Ranges
 from woven_jax.inference.fixed import Problem
-from woven_jax.inference.program import unrolled
+from woven_jax.inference.gauss_newton import precision
+from woven_jax.inference.gaussian import Gaussian, whitened
 from woven_jax.measuring.fit.least_squares import Residuals, Simulated
 from woven_jax.measuring.fit.resolution import coarse
-from woven_jax.measuring.fit.search import best_draws, find_mode
+from woven_jax.measuring.fit.search import best_draws, find_mode, search
 from woven_jax.measuring.model import Model
 from woven_jax.measuring.settings import CalibratedSettings
 from woven_jax.measuring.takes.hand_path import without_jitter
@@ -62,8 +63,9 @@ class Fitting:
 
     def model(self) -> Any:
         """A NumPyro model that takes no arguments and has a gradient, as `NUTS` needs."""
-        problem = with_gradients(self.base)
-        return partial(unrolled(problem.program), problem.inputs, problem.observations)
+        point, jacobian = search(self.base, 0, None)
+        covariance = np.linalg.inv(precision(point, jacobian, self.base.prior))
+        return partial(whitened, with_gradients(self.base), Gaussian.of(point.position, covariance))
 
     def generate(self, seed: int = 0) -> tuple[dict[str, float], list[np.ndarray]]:
         """The unknowns, drawn from the prior, and each take as its sensor would then record it.

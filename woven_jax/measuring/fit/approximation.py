@@ -5,12 +5,11 @@ from typing import NamedTuple, cast
 import jax
 import numpy as np
 
-from woven_jax.files.scenes.fabrics import undirected
 from woven_jax.inference.gauss_newton import Point, descend, precision
 from woven_jax.inference.gaussian import Gaussian
-from woven_jax.measuring.fit.least_squares import Linearised, Residuals, Simulated
+from woven_jax.measuring.fit.least_squares import Linearised, Residuals, Simulated, log_slopes
 from woven_jax.measuring.fit.looseness import looseness
-from woven_jax.measuring.fit.resolution import finer, needs
+from woven_jax.measuring.fit.resolution import finer
 from woven_jax.measuring.fit.search import Mode
 from woven_jax.measuring.model import Model
 from woven_jax.parallel import thread_map
@@ -120,11 +119,6 @@ def _grid_error(
     )
     biases *= biases**2 / (biases**2 + 4 * chance + 1e-12)
 
-    biases *= [
-        _unresolved(exact, point) if undirected(name) == "bend" else 1
-        for name in model.unknowns.names
-    ]
-
     errors = []
     simulations = cast(list[Simulated], point.simulations)
     for index, (take, seen) in enumerate(zip(model.takes, model.seen, strict=True)):
@@ -137,22 +131,3 @@ def _grid_error(
         )
         errors.append(float(take.size) * np.sqrt(loss / np.maximum(total, 1)))
     return dict(zip(model.unknowns.names, biases.tolist(), strict=True)), tuple(errors)
-
-
-def _unresolved(exact: Residuals, point: Point) -> float:
-    """Once cells near the bending length, the error falls more slowly, so more of it is left."""
-    takes = zip(exact.model.takes, cast(list[Simulated], point.simulations), strict=True)
-    cells = [take.stage.sheet.spacing / needs(take, one.conditions.logs)[0] for take, one in takes]
-    return float(np.interp(max(cells) ** 2, [0.3, 0.8], [1, 3]))
-
-
-def log_slopes(model: Model, position: np.ndarray) -> np.ndarray:
-    """The derivative of the log of each unknown's simulated value."""
-    conditions, derivative = Residuals(model).conditions(position)
-    rows: dict[str, int] = {}
-    start = 0
-    for own, quantities in zip(conditions, model.unknowns.of_takes, strict=True):
-        shared = dict(quantities.names)
-        rows |= {shared[name]: start + place for place, name in enumerate(sorted(own.logs))}
-        start += sum(leaf.size for leaf in jax.tree.leaves(own))
-    return derivative[[rows[name] for name in model.unknowns.names]]

@@ -17,6 +17,7 @@ from woven_jax.files.scenes.fabrics import undirected
 from woven_jax.inference.fixed import Position, Problem
 from woven_jax.inference.gauss_newton import Jacobian, Point, Vector
 from woven_jax.measuring.model import Model
+from woven_jax.measuring.takes.set_up import meets_props
 from woven_jax.parallel import thread_map
 from woven_jax.runtime import compiled
 from woven_jax.worlds.fixed_cloth import residuals
@@ -35,6 +36,8 @@ from woven_jax.worlds.take import (
 _LOG_STEP = 0.1
 _SET_UP_STEP, _POSE_STEP = 0.25, 0.04  # of the prior's deviation
 _CLOCK_STEP = 0.02  # of sqrt(size / gravity), in seconds for a size in metres
+# Steps that change the simulation are this much wider where the cloth meets props.
+_IN_CONTACT = 2.5
 _SCALING = {"stretch", "shear", "bend", *AIR_TERMS}
 
 Entry = tuple[str, str, int]  # of a take's conditions: the part, the name and the place in it
@@ -155,12 +158,13 @@ class Residuals:
 
     def _step(self, index: int, entry: Entry) -> float:
         part, name, place = entry
+        wider = _IN_CONTACT if meets_props(self.model.scenes[index]) else 1
         if part == "logs":
-            return _LOG_STEP
+            return wider * _LOG_STEP
         if name == "clock":
             return self._clock_step(index)
         spread = float(np.ravel(np.asarray(self.model.takes[index].spreads[name]))[place])
-        return spread * (_POSE_STEP if name in VIEWING else _SET_UP_STEP)
+        return spread * (_POSE_STEP if name in VIEWING else wider * _SET_UP_STEP)
 
     def _clock_step(self, index: int) -> float:
         return _CLOCK_STEP * (self.model.scenes[index].cloth.size / 9.8) ** 0.5
@@ -186,6 +190,18 @@ class Linearised:
 
     def jacobian(self, point: Point) -> Jacobian:
         return self.slopes @ self.exact.conditions(point.position)[1]
+
+
+def log_slopes(model: Model, position: np.ndarray) -> np.ndarray:
+    """The derivative of the log of each unknown's simulated value."""
+    conditions, derivative = Residuals(model).conditions(position)
+    rows: dict[str, int] = {}
+    start = 0
+    for own, quantities in zip(conditions, model.unknowns.of_takes, strict=True):
+        shared = dict(quantities.names)
+        rows |= {shared[name]: start + place for place, name in enumerate(sorted(own.logs))}
+        start += sum(leaf.size for leaf in jax.tree.leaves(own))
+    return derivative[[rows[name] for name in model.unknowns.names]]
 
 
 def _nudged(conditions: Conditions, entry: Entry, step: float) -> Conditions:

@@ -18,7 +18,7 @@ from woven_jax.worlds.cloth_material import material_of
 # Distances are shares of the cloth's size.
 _DISTANCES, _POWERS = (0.007, 0.012, 0.02, 0.03), (4, 1, 0.5, 0.25)
 # A coarse cloth catches on props and creases over them, in ways that one finer grid does not show.
-_CONTACT_POWER, _CONTACT_BLUR = 0.4, 0.25
+_CONTACT_BLUR = 0.1
 
 
 def looseness(exact: Residuals, point: Point) -> tuple[float, dict[str, float]]:
@@ -45,5 +45,5 @@ def looseness(exact: Residuals, point: Point) -> tuple[float, dict[str, float]]:
     blurs = {name: float(np.clip(misfit * one / load - 0.1, 0, 2)) for name, one in moduli.items()}
     blurs["bend"] = float(np.clip(3 * (misfit / bending_length) ** 2 - 0.1, 0, 3))
     if any(scene.props for scene in model.scenes):
-        return _CONTACT_POWER * power, blurs | {"bend": math.hypot(blurs["bend"], _CONTACT_BLUR)}
+        return power, blurs | {"bend": math.hypot(blurs["bend"], _CONTACT_BLUR)}
     return power, blurs

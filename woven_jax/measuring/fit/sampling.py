@@ -8,7 +8,7 @@ from woven_jax.inference.chains import numbered_chains
 from woven_jax.inference.gaussian import Gaussian, StartingFrom
 from woven_jax.inference.moves import MOVES
 from woven_jax.inference.tempered import Run, temper
-from woven_jax.measuring.fit.approximation import log_slopes
+from woven_jax.measuring.fit.least_squares import log_slopes
 from woven_jax.measuring.fitting import with_gradients
 from woven_jax.measuring.model import Model
 

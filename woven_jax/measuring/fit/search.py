@@ -8,15 +8,21 @@ import numpy as np
 from scipy.special import ndtri
 
 from woven_jax.errors import SimulationError
-from woven_jax.inference.gauss_newton import Point, Vector, descend, log_posterior
-from woven_jax.measuring.fit.least_squares import Residuals
+from woven_jax.inference.cross_entropy import best_of_clouds
+from woven_jax.inference.gauss_newton import Jacobian, Point, Vector, descend, log_posterior
+from woven_jax.inference.gaussian import Gaussian
+from woven_jax.measuring.fit.least_squares import Residuals, log_slopes
 from woven_jax.measuring.fit.resolution import resolving
 from woven_jax.measuring.model import Model
+from woven_jax.measuring.takes.set_up import meets_props
 from woven_jax.parallel import thread_map
 
 _DRAWS, _STARTS = 24, 2
 _CLOCKS = np.linspace(-0.92, 0.92, 13)  # as shares of the clock's range
 _HORIZONS = 0.2, 0.4, 0.7  # as shares of the windows
+
+# How far from the best fit other fabrics are tried, in logs. Density is seldom what misleads.
+_REACH, _DENSITY_REACH, _CLOUDS = 1.0, 0.4, 3
 
 
 class Mode(NamedTuple):
@@ -24,9 +30,10 @@ class Mode(NamedTuple):
     point: Point
 
 
-def find_mode(
+def search(
     model: Model, seed: int, workers: int | None, report: Callable[[], object] = lambda: None
-) -> Mode:
+) -> tuple[Point, Jacobian]:
+    """The mode on the model's own grid, and the residuals' slopes there."""
     starts = best_draws(model, seed, workers, _DRAWS)
     report()
     # The first views find the pose before the motion can mislead it.
@@ -39,15 +46,23 @@ def find_mode(
     candidates = [position, *(start for _, start in starts[:_STARTS])]
     points = [descend(whole, model.prior, one, 3, 3.0)[0] for one in candidates]
     point = max(points, key=lambda point: log_posterior(point, model.prior))
-    point = descend(whole, model.prior, point.position, 8)[0]
+    return descend(whole, model.prior, point.position, 8)
+
+
+def find_mode(
+    model: Model, seed: int, workers: int | None, report: Callable[[], object] = lambda: None
+) -> Mode:
+    point, _ = search(model, seed, workers, report)
     report()
     # A coarse grid overestimates the bending length, so the choice is made again once finer.
-    for _ in range(2):
+    for rough in (any(map(meets_props, model.scenes)), False):
         resolutions = resolving(model, point)
-        if resolutions == model.resolutions:
+        if resolutions == model.resolutions and not rough:
             break
-        model = model.changed(resolutions=resolutions)
-        point = descend(Residuals(model, workers), model.prior, point.position, 3)[0]
+        model, position = model.changed(resolutions=resolutions), point.position
+        if rough:
+            position = _best_fabric(model, position, seed, workers)
+        point = descend(Residuals(model, workers), model.prior, position, 3)[0]
     report()
     if not np.isfinite(point.log_likelihood):
         raise SimulationError("The best fit diverged on a finer grid. Raise inference.tick_rate.")
@@ -79,6 +94,28 @@ def best_draws(
     if not scored:
         raise SimulationError("Every simulation diverged. Check the scene and the priors.")
     return sorted(scored, key=lambda one: -one[0])
+
+
+def _best_fabric(model: Model, position: Vector, seed: int, workers: int | None) -> Vector:
+    """In this set-up. No slope leads from one pattern of folds or of slipping to another."""
+    own, residuals = model.fabric_indices, Residuals(model)
+    reach = [[_DENSITY_REACH if name == "density" else _REACH] for name in model.unknowns.names]
+    slopes = log_slopes(model, position)[:, own] / reach
+    precision = slopes.T @ slopes + np.linalg.inv(model.prior.covariance[np.ix_(own, own)])
+
+    def placed(fabric: Vector) -> Vector:
+        moved = position.copy()
+        moved[own] = fabric
+        return moved
+
+    def score(fabric: Vector) -> float:
+        return log_posterior(residuals.at(placed(fabric)), model.prior)
+
+    cloud = Gaussian.of(position[own], np.linalg.inv(precision))
+    best = best_of_clouds(
+        lambda draws: np.array(thread_map(score, list(draws), workers)), cloud, _CLOUDS, seed
+    )
+    return placed(max(best, position[own], key=score))
 
 
 def stated_draws(model: Model, seed: int, count: int) -> np.ndarray:

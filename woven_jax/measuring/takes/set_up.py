@@ -41,6 +41,11 @@ class Resolution(NamedTuple):
     ticks: int = 2  # in each stored frame
 
 
+def meets_props(scene: Scene) -> bool:
+    """A real fabric then sticks, slips and buckles, which makes its likelihood rough."""
+    return bool(scene.fabric and scene.props)
+
+
 def build_take(
     scene: Scene,
     views: Views,
