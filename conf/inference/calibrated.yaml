@@ -19,7 +19,7 @@ observations: 60.0  # independent ones that a full set of views is worth
 # mimics. The error that a finer grid reveals is added to it.
 discrepancy:
   {stiffness: 0.2, inverse_mass: 0.03, wind: 0.03,
-   stretch: 0.2, shear: 0.2, bend: 0.05, density: 0.03, friction: 0.13, damping: 0.2}
+   stretch: 0.2, shear: 0.2, bend: 0.03, density: 0.03, friction: 0.13, damping: 0.2}
 
 # Log-uniform, where the scene gives no range.
 priors:

@@ -21,8 +21,8 @@ def random_plate(rng, width, length):
         bend=takes.log_uniform(rng, 4e-6, 2e-4),
         density=round(takes.log_uniform(rng, 0.07, 0.3), 3),
         retardation=takes.log_uniform(rng, 0.002, 0.01),
-        added_mass=rng.uniform(0.25, 0.455) * plate.AIR_DENSITY * np.sqrt(width * length),
-        normal_force=rng.uniform(0.8, 1.2),
+        added_mass=takes.log_uniform(rng, 0.17, 0.5) * plate.AIR_DENSITY * np.sqrt(width * length),
+        normal_force=takes.log_uniform(rng, 0.7, 1.45),
         linear_drag=takes.log_uniform(rng, 0.005, 0.03),
     )
 

@@ -147,7 +147,7 @@ class Model:
         kind: Any = "wind" if name.startswith("wind") else undirected(name)
         bias = (self.biases or {}).get(name, 0.0)
         return 0.9 * bias, math.hypot(
-            self.settings.discrepancy[kind], 0.33 * bias, (self.blurs or {}).get(kind, 0)
+            self.settings.discrepancy[kind], 0.25 * bias, (self.blurs or {}).get(kind, 0)
         )
 
     @property

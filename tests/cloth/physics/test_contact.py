@@ -23,6 +23,14 @@ def test_static_friction_holds_where_dynamic_friction_would_not(make_scene, run)
     assert np.abs(vertices[-1] - vertices[0]).max() < 1e-4
 
 
+@pytest.mark.parametrize("depth", [0.001, 0.02, 0.03])
+def test_cloth_that_starts_too_near_a_table_settles_without_a_jump(make_scene, run, depth):
+    table = {"shape": "plane", "position": [0, depth - 0.02, 0]}
+    heights = run(make_scene(props=[table]))[0][..., 1]
+    assert heights.max() < depth + 0.0015
+    assert heights[-1] == pytest.approx(depth, abs=1e-4)
+
+
 def test_sliding_follows_dynamic_friction(make_scene, run):
     gravity = tilted_gravity(55)
     vertices = run(make_scene(props=[FLOOR], gravity=gravity, frames=61))[0]
