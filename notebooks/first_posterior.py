@@ -6,19 +6,19 @@
 # %% [markdown]
 # # A first posterior
 # A cloth settles on a table. We simulate it, and infer its material from the depth frames alone.
-# The clip is short and its grid is 53, not the default 105, so that this runs within a minute.
+# The grids are small so that this runs in seconds: the defaults are 105 and 27.
 
 # %%
 import woven_jax as woven
 
-clip = woven.simulate("rotate", stiffness=0.03, grid=53, frames=48, self_collision=False)
+clip = woven.simulate("rotate", stiffness=0.03, grid=14, frames=48, self_collision=False)
 clip
 
 # %% [markdown]
 # Each unknown gets a median, a 90% interval and a verdict. The other rows follow from them, in SI.
 
 # %%
-result = woven.infer(clip)
+result = woven.infer(clip, grid=14)
 result
 
 # %% [markdown]

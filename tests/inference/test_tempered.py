@@ -6,12 +6,14 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pytest
+from numpyro.infer.util import log_density
 from scipy.stats import beta, multivariate_normal
 
 from woven_jax.errors import SimulationError
+from woven_jax.inference.cross_entropy import best_of_clouds
 from woven_jax.inference.fixed import Builder, Problem
 from woven_jax.inference.gauss_newton import Point, descend, precision
-from woven_jax.inference.gaussian import Gaussian, StartingFrom
+from woven_jax.inference.gaussian import Gaussian, StartingFrom, whitened
 from woven_jax.inference.moves import MOVES
 from woven_jax.inference.program import Program
 from woven_jax.inference.tempered import temper
@@ -109,3 +111,24 @@ def test_gauss_newton_finds_the_mode_and_its_curvature():
     point, jacobian = descend(Line(), prior, np.array([-3.0, 4.0]), 5)
     np.testing.assert_allclose(point.position, MEAN, atol=1e-5)
     np.testing.assert_allclose(np.linalg.inv(precision(point, jacobian, prior)), COVARIANCE, 1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clouds_cross_ripples_that_would_stop_a_descent(seed):
+    peak = np.array([1.5, -1.0])
+
+    def score(draws):
+        return np.sum(0.1 * np.cos(40 * (draws - peak)) - (draws - peak) ** 2, axis=1)
+
+    best = best_of_clouds(score, Gaussian.of(np.zeros(2), np.eye(2)), 5, seed)
+    assert best == pytest.approx(peak, abs=0.35)
+
+
+def test_whitened_by_the_posterior_the_model_is_a_standard_normal():
+    given = problem(), Gaussian.of(MEAN, COVARIANCE)
+    white = np.array([1.0, -2.0], np.float32)
+    (peak, sites), (off, _) = (
+        log_density(whitened, given, {}, {"whitened": one}) for one in (0 * white, white)
+    )
+    assert peak - off == pytest.approx(2.5, abs=1e-3)
+    assert [np.log(sites["growth"]["value"]), sites["offset"]["value"]] == pytest.approx(MEAN, 1e-4)

@@ -8,7 +8,7 @@ from scipy.integrate import solve_bvp
 from woven_jax.cloth.elasticity import elastic_forces, elasticity
 from woven_jax.cloth.grid import Grid
 from woven_jax.cloth.resize import resized
-from woven_jax.cloth.sheet import Material, build_sheet
+from woven_jax.cloth.sheet import HARDENING, Material, build_sheet
 from woven_jax.cloth.springs import Points
 from woven_jax.cloth.stage import Solver, SurfaceProperties, build_stage
 from woven_jax.worlds.cloth_material import material_of
@@ -156,6 +156,24 @@ def test_tether_bounds_the_distance_from_its_pin(make_scene, run):
     assert reach() > 1.2
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_fabrics_hinge_resists_ever_more_past_a_right_angle(axis):
+    grid, angles = Grid(*np.roll([2, 3], axis).tolist()), np.radians([2, 45, 90, 105])
+    sheet = build_sheet(grid, *np.roll([2.0, 1.0], axis), np.zeros((grid.rows, grid.cols), bool))
+    material = Material(0.0, 0.0, 1.0, 1.0, 0, 0, 0, 0)
+    sheet = elasticity(jax.device_put(sheet._replace(hardening=HARDENING)), material)
+    forces = jax.jit(lambda x: elastic_forces(sheet, Points(grid.haloed(x), x)))
+    moments = []
+    for angle in angles:
+        line = np.array([[-1, 0, np.cos(angle)], [0, 0, np.sin(angle)], [0, 0, 0]])
+        strip = np.stack([line, line + np.array([[0], [0], [1]])], 1 + axis)
+        x = grid.flat(strip)
+        moments.append(np.cross(x.T, forces(x).T)[np.asarray(x[0]) == -1, 2].sum())
+    exact = np.sin(angles) * (1 + HARDENING * 4 * np.sin(angles / 2) ** 2)
+    assert moments == pytest.approx(exact, rel=1e-3)
+    assert np.all(np.diff(moments) > 0)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_elastic_forces_are_conservative_and_carry_no_net_force_or_torque(seed):
     random = np.random.default_rng(seed)
@@ -164,6 +182,7 @@ def test_elastic_forces_are_conservative_and_carry_no_net_force_or_torque(seed):
     flat = np.stack([0.3 * cols, 0 * cols, 0.2 * rows])
     with jax.enable_x64():
         sheet = build_sheet(grid, flat[0].max(), flat[2].max(), np.zeros(rows.shape, bool))
+        sheet = sheet._replace(hardening=HARDENING if seed % 2 else None)
         sheet = elasticity(jax.device_put(sheet), Material(30.0, 4.0, 0.1, 1.0, 0, 0, 0, 0))
 
         @jax.jit
