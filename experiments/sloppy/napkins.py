@@ -22,7 +22,7 @@ def random_plate(rng, width, length):
         density=round(takes.log_uniform(rng, 0.07, 0.3), 3),
         retardation=takes.log_uniform(rng, 0.002, 0.01),
         added_mass=takes.log_uniform(rng, 0.17, 0.5) * plate.AIR_DENSITY * np.sqrt(width * length),
-        normal_force=takes.log_uniform(rng, 0.7, 1.45),
+        normal_force=takes.log_uniform(rng, 0.6, 1.7),
         linear_drag=takes.log_uniform(rng, 0.005, 0.03),
     )
 

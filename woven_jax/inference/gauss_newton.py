@@ -1,6 +1,6 @@
 """The mode of a posterior whose likelihood is a robust function of residuals."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from jaxtyping import Float
@@ -23,7 +23,7 @@ class Point(NamedTuple):
     log_likelihood: float
     residuals: Float[np.ndarray, " residual"]
     weights: Float[np.ndarray, " residual"]
-    simulations: object = None  # whatever the Jacobian can reuse
+    simulations: Any = None  # whatever the Jacobian can reuse
 
 
 class LeastSquares(Protocol):

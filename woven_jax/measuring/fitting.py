@@ -22,7 +22,7 @@ from woven_jax.inference.gauss_newton import precision
 from woven_jax.inference.gaussian import Gaussian, whitened
 from woven_jax.measuring.fit.least_squares import Residuals, Simulated
 from woven_jax.measuring.fit.resolution import coarse
-from woven_jax.measuring.fit.search import best_draws, find_mode, search
+from woven_jax.measuring.fit.search import best_first, find_mode, search, stated_draws
 from woven_jax.measuring.model import Model
 from woven_jax.measuring.settings import CalibratedSettings
 from woven_jax.measuring.takes.hand_path import without_jitter
@@ -119,13 +119,7 @@ def fitting(
     for index, (source, described, read) in enumerate(zip(*each, strict=True)):
         own = {k: _for_each(f"sensor.{k}", v, count)[index] for k, v in (read or {}).items()}
         opened, scenes = open_observations(source, described, wind_table, own)
-        options = [
-            (
-                without_jitter(one),
-                choose_views(opened, one, chosen.views, chosen.cloth_pixels),
-            )
-            for one in scenes
-        ]
+        options = [(without_jitter(one), choose_views(opened, one, chosen)) for one in scenes]
         takes.append(max(options, key=partial(_promise, chosen)) if options[1:] else options[0])
     return Fitting(_model(takes, chosen))
 
@@ -181,7 +175,9 @@ def _model(takes: Sequence[tuple[Scene, Views]], chosen: CalibratedSettings) -> 
 
 
 def _promise(chosen: CalibratedSettings, take: tuple[Scene, Views]) -> float:
-    return best_draws(_model([take], chosen), 0, None, _DRAWS_TO_TELL_SCENES)[0][0]
+    model = _model([take], chosen)
+    scored = best_first(model, stated_draws(model, 0, _DRAWS_TO_TELL_SCENES), None)
+    return scored[0][0] if scored else -np.inf
 
 
 @compiled

@@ -110,13 +110,8 @@ class Model:
     @property
     def fabric_indices(self) -> np.ndarray:
         """Those of the sites of the fabric's prior."""
-        return np.concatenate(
-            [
-                np.ravel(places)
-                for name, places in self.indices.items()
-                if not re.match(r"discrepancy_|take_\d+/", name)
-            ]
-        )
+        own = (name for name in self.indices if not re.match(r"discrepancy_|take_\d+/", name))
+        return np.concatenate([self.indices[name].ravel() for name in own])
 
     def latents(self, positions: np.ndarray) -> Latents:
         return jax.device_get(_latents(self.priors, positions))
@@ -152,16 +147,12 @@ class Model:
 
     @property
     def _slots(self) -> int:
-        return (
-            -(-self.settings.views // self.settings.views_per_window)
-            * self.settings.views_per_window
-        )
+        return self.settings.views + -self.settings.views % self.settings.views_per_window
 
     def _windows(self, index: int) -> Windows:
         views, count = self.views[index], len(self.views[index].times)
-        worth = (
-            self.power * self.settings.observations * min(1, count / _FULL_VIEWS) ** _VIEWS_POWER
-        )
+        share = min(1, count / _FULL_VIEWS) ** _VIEWS_POWER
+        worth = self.power * self.settings.observations * share
         filled = (np.arange(self._slots) < count).reshape(-1, self.settings.views_per_window).sum(1)
         revealed = self.errors[index] if self.errors else np.zeros(len(filled))
         error = np.hypot(_LEAST_ERROR * self.scenes[index].cloth.size, revealed)

@@ -9,17 +9,8 @@ from woven_jax.cloth.stage import GridSize
 from woven_jax.records import Record
 from woven_jax.settings.conf import settings
 
-_QUANTITIES = Literal[
-    "stiffness",
-    "inverse_mass",
-    "wind",
-    "stretch",
-    "shear",
-    "bend",
-    "density",
-    "friction",
-    "damping",
-]
+_OF_THE_PAPER = Literal["stiffness", "inverse_mass", "wind"]
+_QUANTITIES = Literal[_OF_THE_PAPER, "stretch", "shear", "bend", "density", "friction", "damping"]
 
 
 class Priors(Record):

@@ -97,8 +97,8 @@ def _joint(posterior: xr.Dataset, x: str, y: str, truth: Mapping[str, float]) ->
 
 def _set_up(draws: xr.Dataset) -> pd.DataFrame:
     rows = [
-        (f"{name} ({values.units})".replace("_", " "), *np.quantile(values, [0.5, 0.05, 0.95]))
+        (f"{name} ({values.units})".replace("_", " "), float(values.median()))
         for name, values in draws.items()
     ]
-    table = pd.DataFrame(rows, columns=["correction to", "median", "5%", "95%"])
+    table = pd.DataFrame(rows, columns=["correction to", "median"])
     return table.replace(r"^take (\d+)", r"recording \1,", regex=True)

@@ -46,13 +46,13 @@ def misfit(sensor: Sensor, views: PyTree, squares: Squares, size: ArrayLike) -> 
     return Misfit(total, loss, jnp.maximum(total - far, 0))
 
 
+def mean_losses(windows: Windows, fit: Misfit) -> Float[Array, "window group"]:
+    shape = len(windows.error), -1, fit.total.shape[-1]
+    return fit.loss.reshape(shape).sum(1) / fit.total.reshape(shape).sum(1).clip(1e-6)
+
+
 def log_likelihood(windows: Windows, fit: Misfit, size: ArrayLike) -> Float[Array, ""]:
-    total, loss = (
-        part.reshape(len(windows.error), -1, part.shape[-1]).sum(1)
-        for part in (fit.total, fit.loss)
-    )
-    expected = jnp.square(windows.error / size)[:, None]
-    spread = jnp.log(expected + loss / jnp.maximum(total, 1e-6))
+    spread = jnp.log(jnp.square(windows.error / size)[:, None] + mean_losses(windows, fit))
     return -jnp.sum(jnp.asarray(windows.observations)[:, None] / 2 * spread)
 
 

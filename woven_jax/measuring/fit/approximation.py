@@ -1,20 +1,21 @@
 """From the mode to a Gaussian near the posterior, with the grid's own error in the model."""
 
-from typing import NamedTuple, cast
+from dataclasses import replace
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from woven_jax.inference.gauss_newton import Point, descend, precision
 from woven_jax.inference.gaussian import Gaussian
-from woven_jax.measuring.fit.least_squares import Linearised, Residuals, Simulated, log_slopes
+from woven_jax.measuring.fit.least_squares import Linearised, Residuals, log_slopes
 from woven_jax.measuring.fit.looseness import looseness
 from woven_jax.measuring.fit.resolution import finer
 from woven_jax.measuring.fit.search import Mode
 from woven_jax.measuring.model import Model
 from woven_jax.parallel import thread_map
 from woven_jax.runtime import compiled
-from woven_jax.worlds.simulator_error import misfit
+from woven_jax.worlds.simulator_error import mean_losses, misfit
 
 # The sampler can narrow a guess more surely than widen it.
 _WIDENING = 1.3
@@ -33,9 +34,7 @@ class Approximation(NamedTuple):
         """With the likelihood raised to `power`."""
         point = self.linear.point._replace(weights=power * self.linear.point.weights)
         model = self.model.changed(power=power * self.model.power)
-        return Approximation(
-            model, self.mode, Linearised(self.linear.exact, point, self.linear.slopes)
-        )
+        return Approximation(model, self.mode, replace(self.linear, point=point))
 
     def guess(self) -> Gaussian:
         prior = self.model.prior
@@ -57,16 +56,14 @@ def approximate(mode: Mode, seed: int, workers: int | None) -> Approximation:
     slopes = _without_noise(*sides, point.weights, np.interp(roughness, _SMOOTH_TO_ROUGH, [0, 1]))
     biases, errors = _grid_error(exact, point, slopes)
     allowing = model.changed(errors=errors)
-    point = Residuals(allowing, workers).at(point.position)
+    point = Residuals(allowing, workers).at(point.position, point.simulations)
     power, blurs = looseness(exact, mode.point)
     checked = allowing.changed(biases=biases, blurs=blurs)
     linear = Linearised(Residuals(checked, workers), point, slopes)
     # The same simulation, now that it stands for a slightly different fabric.
-    unmoved = Linearised(linear.exact, point._replace(residuals=0 * point.residuals), slopes)
-    position = descend(
-        unmoved, Gaussian(point.position, model.prior.scale), point.position, 4, 0.01
-    )
-    near = Approximation(checked, position[0].position, linear)
+    unmoved = replace(linear, point=point._replace(residuals=0 * point.residuals))
+    same, _ = descend(unmoved, Gaussian(point.position, model.prior.scale), point.position, 4, 0.01)
+    near = Approximation(checked, same.position, linear)
     return near.blunted(power * _ROUGHEST / max(roughness, _ROUGHEST))
 
 
@@ -74,10 +71,10 @@ def _roughness(near: Approximation, seed: int, workers: int | None) -> float:
     """How far the log likelihood strays from the approximation's, close to the mode."""
     linear, random = near.linear, np.random.default_rng(seed)
     kicks = _NEAR * random.normal(size=(_PROBES, len(near.mode))) @ near.guess().scale.T
+    offset = linear.point.log_likelihood - linear.at(near.mode).log_likelihood
+    points = thread_map(linear.exact.at, list(near.mode + kicks), workers)
     strays = [
-        (point.log_likelihood - linear.point.log_likelihood)
-        - (linear.at(point.position).log_likelihood - linear.at(near.mode).log_likelihood)
-        for point in thread_map(linear.exact.at, list(near.mode + kicks), workers)
+        one.log_likelihood - linear.at(one.position).log_likelihood - offset for one in points
     ]
     return float(np.median(np.nan_to_num(np.abs(strays), nan=30 * _ROUGHEST)))
 
@@ -114,20 +111,15 @@ def _grid_error(
     biases = -2 * fabric @ step
     # In a chaotic clip the difference is mostly chance, of which the rest of it is a sample.
     worth = sum(float(windows.observations.sum()) for windows in exact.windows)
-    chance = (
-        np.diag(fabric @ np.linalg.solve(curvature, fabric.T)) * (point.weights @ left**2) / worth
-    )
+    variances = np.diag(fabric @ np.linalg.solve(curvature, fabric.T))
+    chance = variances * (point.weights @ left**2) / worth
     biases *= biases**2 / (biases**2 + 4 * chance + 1e-12)
 
     errors = []
-    simulations = cast(list[Simulated], point.simulations)
     for index, (take, seen) in enumerate(zip(model.takes, model.seen, strict=True)):
-        shape = exact.look(index, simulations[index]).residuals.shape
+        shape = exact.look(index, point.simulations[index]).residuals.shape
         own, left = np.split(left, [np.prod(shape)])
         squares = np.square(own.reshape(shape)).sum(1)
-        total, loss, _ = jax.device_get(_misfit(take.sensor, seen, squares, take.size))
-        total, loss = (
-            part[:, 0].reshape(len(model.windows[index].error), -1).sum(1) for part in (total, loss)
-        )
-        errors.append(float(take.size) * np.sqrt(loss / np.maximum(total, 1)))
+        fit = jax.device_get(_misfit(take.sensor, seen, squares, take.size))
+        errors.append(float(take.size) * np.sqrt(mean_losses(model.windows[index], fit)[:, 0]))
     return dict(zip(model.unknowns.names, biases.tolist(), strict=True)), tuple(errors)

@@ -88,25 +88,21 @@ class Residuals:
         take = self.model.takes[index]._replace(sensor=cast(Any, None))
         return _simulate(take, conditions._replace(set_up=acting), until)
 
-    def look(self, index: int, simulated: Simulated) -> Look:
-        set_up = {"clock": np.zeros((), self.model.prior.mean.dtype)} | simulated.conditions.set_up
+    def look(self, index: int, simulated: Simulated, clock: float | None = None) -> Look:
+        set_up: Any = simulated.conditions.set_up
         viewing = {name: one for name, one in set_up.items() if name in VIEWING}
+        chosen = set_up.get("clock", 0) if clock is None else clock
+        viewing["clock"] = np.asarray(chosen, self.model.prior.mean.dtype)
         take, seen = self.model.takes[index], self.model.seen[index]
         return jax.device_get(_look(take, simulated.path, viewing, self.windows[index], seen))
 
     def looks(self, index: int, conditions: Conditions, clocks: np.ndarray) -> list[Look]:
         """At one simulation, by each of several clocks."""
-        path, dtype = (
-            self.simulate(index, conditions, float(clocks.max())),
-            self.model.prior.mean.dtype,
-        )
-        set_ups: Any = (conditions.set_up | {"clock": np.asarray(one, dtype)} for one in clocks)
-        return [
-            self.look(index, Simulated(conditions._replace(set_up=one), path)) for one in set_ups
-        ]
+        path = self.simulate(index, conditions, float(clocks.max()))
+        return [self.look(index, Simulated(conditions, path), clock) for clock in clocks]
 
-    def at(self, position: Vector) -> Point:
-        simulations = [
+    def at(self, position: Vector, simulations: list[Simulated] | None = None) -> Point:
+        simulations = simulations or [
             Simulated(conditions, self.simulate(index, conditions))
             for index, conditions in enumerate(self.conditions(position)[0])
         ]
@@ -125,8 +121,7 @@ class Residuals:
         return self.slopes(point, self.direction) @ self.conditions(point.position)[1]
 
     def slopes(self, point: Point, direction: float) -> Float[np.ndarray, "residual condition"]:
-        simulations = cast(list[Simulated], point.simulations)
-        return block_diag(*(self._slopes(*one, direction) for one in enumerate(simulations)))
+        return block_diag(*(self._slopes(*one, direction) for one in enumerate(point.simulations)))
 
     def _slopes(self, index: int, base: Simulated, direction: float) -> np.ndarray:
         here, take = self.look(index, base).residuals, self.model.takes[index]
@@ -179,8 +174,7 @@ class Linearised:
     slopes: Float[np.ndarray, "residual condition"]
 
     def at(self, position: Vector) -> Point:
-        simulations: Any = self.point.simulations
-        start = [one.conditions for one in simulations]
+        start = [one.conditions for one in self.point.simulations]
         pairs = map(jax.tree.leaves, (self.exact.conditions(position)[0], start))
         # A known quantity may be 0, whose log never changes.
         with np.errstate(invalid="ignore"):

@@ -38,8 +38,7 @@ def coarse(scene: Scene, chosen: CalibratedSettings) -> Resolution:
 
 
 def resolving(model: Model, point: Point) -> tuple[Resolution, ...]:
-    simulations = cast(list[Simulated], point.simulations)
-    return tuple(_resolving(model, *one) for one in enumerate(simulations))
+    return tuple(_resolving(model, *one) for one in enumerate(point.simulations))
 
 
 def finer(resolution: Resolution) -> Resolution:
@@ -59,7 +58,7 @@ def _resolving(model: Model, index: int, simulated: Simulated) -> Resolution:
         return now
     stiffest, grid = max(now.stiffest, _TO_FIT), cast(int, now.grid)
     firmer = take._replace(stiffest=take.stiffest * (stiffest / now.stiffest))
-    length, substeps = jax.device_get(needs(firmer, simulated.conditions.logs))
+    length, _, substeps = jax.device_get(needs(firmer, simulated.conditions.logs))
     work = end / float(take.stage.dt) * substeps * take.stage.sheet.grid.size
     work *= _CONTACT if scene.props else 1
     wanted = 1 + _CELLS_IN_A_BENDING_LENGTH * scene.cloth.size / length
@@ -84,9 +83,9 @@ def _layers_meet(take: Take, path: Meshes, end: float) -> bool:
 
 
 @compiled
-def needs(take: Take, logs: Values) -> tuple[Array, Array]:
-    """The shorter bending length, and the substeps in a tick."""
+def needs(take: Take, logs: Values) -> tuple[Array, Array, Array]:
+    """The shorter bending length, the weight per area, and the substeps in a tick."""
     material = simulated_material(take, jax.tree.map(jnp.exp, logs))
     bend = jnp.minimum(*by_direction(material.bend, material.bend_ratio))
     weight = material.density * jnp.maximum(jnp.linalg.norm(take.stage.gravity), 1)
-    return jnp.cbrt(bend / weight) + 1e-6, stable_substeps(take.stage, material)
+    return jnp.cbrt(bend / weight) + 1e-6, weight, stable_substeps(take.stage, material)

@@ -54,9 +54,6 @@ def multiplied(model: Model, positions: np.ndarray, seed: int) -> np.ndarray:
         moved[:, discrepancies] += (logs - scored(moved)[0]) / spreads
         moved_logs, moved_density = scored(moved)
         taken = np.log(random.random(len(positions))) < moved_density - density
-        positions[taken], logs[taken], density[taken] = (
-            moved[taken],
-            moved_logs[taken],
-            moved_density[taken],
-        )
+        for old, new in (positions, moved), (logs, moved_logs), (density, moved_density):
+            old[taken] = new[taken]
     return positions

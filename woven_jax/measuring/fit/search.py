@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
+from scipy.stats import qmc
 
 from woven_jax.errors import SimulationError
-from woven_jax.inference.cross_entropy import best_of_clouds
+from woven_jax.inference.cross_entropy import Draws, best_of_clouds
 from woven_jax.inference.gauss_newton import Jacobian, Point, Vector, descend, log_posterior
 from woven_jax.inference.gaussian import Gaussian
 from woven_jax.measuring.fit.least_squares import Residuals, log_slopes
@@ -16,8 +17,11 @@ from woven_jax.measuring.fit.resolution import resolving
 from woven_jax.measuring.model import Model
 from woven_jax.measuring.takes.set_up import meets_props
 from woven_jax.parallel import thread_map
+from woven_jax.worlds.take import VIEWING
 
-_DRAWS, _STARTS = 24, 2
+_DRAWS = 16
+# Later starts are this much further apart than the prior's draws, to reach a rare fabric.
+_WIDE_DRAWS, _EXTREMES, _WIDER = 32, 5, 1.5
 _CLOCKS = np.linspace(-0.92, 0.92, 13)  # as shares of the clock's range
 _HORIZONS = 0.2, 0.4, 0.7  # as shares of the windows
 
@@ -34,16 +38,17 @@ def search(
     model: Model, seed: int, workers: int | None, report: Callable[[], object] = lambda: None
 ) -> tuple[Point, Jacobian]:
     """The mode on the model's own grid, and the residuals' slopes there."""
-    starts = best_draws(model, seed, workers, _DRAWS)
+    if not (starts := best_first(model, stated_draws(model, seed, _DRAWS), workers)):
+        raise SimulationError("Every simulation diverged. Check the scene and the priors.")
+    position = starts[0][1]
     report()
     # The first views find the pose before the motion can mislead it.
-    position = starts[0][1]
     for share in _HORIZONS:
         horizon = math.ceil(share * np.count_nonzero(model.windows[0].observations))
         position = descend(Residuals(model, workers, horizon), model.prior, position, 2)[0].position
     report()
     whole = Residuals(model, workers)
-    candidates = [position, *(start for _, start in starts[:_STARTS])]
+    candidates = [position, *_other_starts(model, position, seed, workers)]
     points = [descend(whole, model.prior, one, 3, 3.0)[0] for one in candidates]
     point = max(points, key=lambda point: log_posterior(point, model.prior))
     return descend(whole, model.prior, point.position, 8)
@@ -69,31 +74,43 @@ def find_mode(
     return Mode(model, point)
 
 
-def best_draws(
-    model: Model, seed: int, workers: int | None, count: int
-) -> list[tuple[float, Vector]]:
-    """Fabrics from the prior, each in the set-up as stated and at its best clock, best first."""
+def best_first(model: Model, positions: Draws, workers: int | None) -> list[tuple[float, Vector]]:
+    """The log likelihoods and the positions, each at its best clock."""
     residuals = Residuals(model, workers)
 
     def timed(position: Vector) -> tuple[float, Vector]:
         total = 0.0
         for index, conditions in enumerate(residuals.conditions(position)[0]):
             reach = model.scenes[index].uncertainty.clock
-            shares = _CLOCKS if reach else np.zeros(1)
-            scores = [
-                one.log_likelihood for one in residuals.looks(index, conditions, reach * shares)
-            ]
+            shares = np.r_[_CLOCKS, conditions.set_up["clock"] / reach] if reach else np.zeros(1)
+            looks = residuals.looks(index, conditions, reach * shares)
+            scores = [one.log_likelihood for one in looks]
             best = np.argmax(np.nan_to_num(scores, nan=-np.inf))
             total += float(scores[best])
             if reach:
                 position[model.indices[f"take_{index + 1}/clock"]] = ndtri((shares[best] + 1) / 2)
         return total, position
 
-    positions = stated_draws(model, seed, count)
     scored = [one for one in thread_map(timed, list(positions), workers) if np.isfinite(one[0])]
-    if not scored:
-        raise SimulationError("Every simulation diverged. Check the scene and the priors.")
     return sorted(scored, key=lambda one: -one[0])
+
+
+def _other_starts(model: Model, fitted: Vector, seed: int, workers: int | None) -> list[Vector]:
+    """The best soft, middling and stiff fabric, seen as the fitted one is.
+
+    A soft cloth in thick air can pass for a stiff one, so the best of all may lead astray.
+    """
+    positions, own = stated_draws(model, seed, _WIDE_DRAWS), model.fabric_indices
+    spread = _WIDER**2 * model.prior.covariance[np.ix_(own, own)]
+    wide = qmc.MultivariateNormalQMC(model.prior.mean[own], spread, rng=seed)
+    positions[:, own] = wide.random(len(positions))
+    for name, places in model.indices.items():
+        if name.endswith(VIEWING):
+            positions[:, places] = fitted[places]
+    values = model.unknown_values(positions)
+    telling = max(values, key=lambda name: name.startswith(("bend", "stiffness")))
+    groups = np.split(positions[np.argsort(values[telling])], [_EXTREMES, -_EXTREMES])
+    return [start for group in groups for _, start in best_first(model, group, workers)[:1]]
 
 
 def _best_fabric(model: Model, position: Vector, seed: int, workers: int | None) -> Vector:

@@ -14,6 +14,7 @@ from woven_jax.files.recordings.depth.recording import DepthRecording, Frame
 from woven_jax.files.recordings.markers.recording import Markers
 from woven_jax.files.recordings.observations import check_content, distance_to_cloth
 from woven_jax.geometry.camera import Camera, strided_pixels
+from woven_jax.measuring.settings import CalibratedSettings
 from woven_jax.measuring.takes.depth_views import depth_view
 from woven_jax.sensors.residuals import DepthSensor, MarkerSensor, Sensor
 
@@ -40,16 +41,16 @@ class Views(NamedTuple):
 
 
 def choose_views(
-    recording: DepthRecording | Markers, scene: Scene, most: int, cloth_pixels: int
+    recording: DepthRecording | Markers, scene: Scene, settings: CalibratedSettings
 ) -> Views:
-    times = recording.numbers / scene.frame_rate
+    times, most = recording.numbers / scene.frame_rate, settings.views
     if times[-1] > MAX_SECONDS:
         raise InputError(
             f"The recording lasts {times[-1]:.0f} s; the limit is {MAX_SECONDS}. "
             "Check its times and the scene's frame_rate."
         )
     if isinstance(recording, DepthRecording):
-        return _depth_views(recording, scene, most, cloth_pixels)
+        return _depth_views(recording, scene, most, settings.cloth_pixels)
     usable = np.flatnonzero(~np.isnan(recording.positions).all((1, 2)))
     pool = usable[_evenly(len(usable), _CANDIDATES_PER_VIEW * most)]
     steps = np.nan_to_num(np.linalg.norm(np.diff(recording.positions[pool], axis=0), axis=1))
