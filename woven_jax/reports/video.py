@@ -33,7 +33,9 @@ def write_video(
         try:
             with imageio.get_writer(temporary, output_params=encoder, **options) as video:  # type: ignore[arg-type]
                 for frame in frames:
-                    video.append_data(frame)
+                    # H.264 needs even sides.
+                    odd = [(0, side % 2) for side in frame.shape[:2]]
+                    video.append_data(np.pad(frame, [*odd, (0, 0)], "edge"))
             # The writer does not notice if the encoder fails at the end, as it writes the index.
             imageio.get_reader(temporary).close()
         except (OSError, RuntimeError) as error:
