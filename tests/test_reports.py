@@ -81,7 +81,7 @@ def test_a_measurement_says_what_its_fit_is_the_best_of(read_report, tmp_path, m
     measurement.write_measurement_report(path, tree, summary, {}, [take], {}, False)
     report = read_report(tmp_path)
     assert "the best of 3 simulations" in report.text
-    assert "matches 80% of the cloth. The worst of the 2 matches 60%" in report.text
+    assert "matches 80% of the cloth. The worst of the 3 matches 60%" in report.text
     assert "inverse mass (paper's scale)" in report.texts(".//tbody/tr/th")
     assert ("No interval is given" in report.result) == bool(faults)
     assert ("0.2" in report.result) == (not faults)
