@@ -93,7 +93,11 @@ def test_from_raw_frames_of_a_sloppy_take_to_an_interval(woven, read_report, sce
         assert low < value < high < 4 * low
     assert float(stored.prior["bend"].median()) == pytest.approx(1e-3, rel=0.1)
     assert float(stored.set_up["clock"].median()) == pytest.approx(2 / 25, abs=0.015)
-    assert float(stored.set_up["camera_position_y"].median()) == pytest.approx(0.02, abs=0.012)
+    # A shift of the camera trades off against a turn, so it is their sum at the cloth that shows.
+    found = stored.set_up.to_dataset().median()
+    turn = np.radians([found[f"camera_angle_{axis}"] for axis in "xyz"])
+    lifted = found["camera_position_y"] + np.cross(turn, [-0.7, -0.2, -0.35])[1]
+    assert float(lifted) == pytest.approx(0.02, abs=0.006)
     report = (tmp_path / "out" / "report.html").read_text()
     assert "The scene explains the recording" in report
     assert "<b>" not in report

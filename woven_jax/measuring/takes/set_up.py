@@ -24,7 +24,7 @@ _EDDY_TIME_MODES, _EDDY_SHAPES = 3, 4
 # Multiples of `uncertainty.air`. Porous cloth carries less air, and little is known of what damps
 # slow motion, in the air or between the threads.
 _AIR_SPREADS = {
-    "normal_force": 1,
+    "normal_force": 1.4,
     "added_mass": 2,
     "turning": [2.5, 2.5],
     "linear_drag": 5,
