@@ -84,7 +84,7 @@ def elastic_forces(sheet: Elasticity, x: Points) -> Float[Array, "3 vertex"]:
     if sheet.hardening is not None:
         chords = squared_lengths(sheet.grid, pulling[4:], x)
         for axis, sides in enumerate((across, down)):
-            near, far = _hardening_factors(sheet, axis, sides, chords[axis])
+            near, far = _hardening_factors(sheet, sheet.hardening, axis, sides, chords[axis])
             factors[axis], factors[4 + axis] = stored(
                 (factors[axis] + near, factors[4 + axis] + far)
             )
@@ -107,7 +107,7 @@ def _families(grid: Grid) -> tuple[Families, Families]:
 
 
 def _hardening_factors(
-    sheet: Elasticity, axis: int, sides: Values, chords: Values
+    sheet: Elasticity, hardening: Scalar, axis: int, sides: Values, chords: Values
 ) -> tuple[Values, Values]:
     """What each hinge adds to its two sides and its chord, from their squared lengths."""
     measured, pulling = _families(sheet.grid)
@@ -115,7 +115,7 @@ def _hardening_factors(
     both = sides[: len(chords)] + sides[shift : shift + len(chords)]
     # Four times the squared sine of half the hinge's angle.
     turned = least((2 * both - chords) * (1 / threads.spacing**2), 4)
-    far = stored(sheet.hardening * threads.bend_far * turned)
+    far = stored(hardening * threads.bend_far * turned)
     start = pulling[4 + axis].before - pulling[axis].before
     return -2 * (far[start:] + far[start - shift : -shift]), far
 

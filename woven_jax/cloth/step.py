@@ -7,7 +7,7 @@ velocity as (new - old) / h would lose gravity to float32 rounding at small h.
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -265,7 +265,7 @@ def _substeps(
         force = elastic_forces(dynamics.elasticity, Points(positions, x))
         free = stored(before + dynamics.fall + dynamics.mobility * force)
         v = stored(checkpoint_name(free, _KEPT))
-        now = {"time": index * h, "h": h, "escape": stage.escape_speed}
+        now: dict[str, Any] = {"time": index * h, "h": h, "escape": stage.escape_speed}
         gripping = partial(contact_response, static=static, dynamic=dynamic, **now)
         v, pushed = touch(gripping, x, v, pushed)
         if isinstance(stage.air, RealLaw):
