@@ -6,8 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from woven_jax.cli.commands import infer
-from woven_jax.cli.common import plain
-from woven_jax.cli.outcome import UNRELIABLE, Outcome
+from woven_jax.cli.common import UNRELIABLE, Outcome, plain
 from woven_jax.errors import InputError
 
 

@@ -46,11 +46,9 @@ class Percept:
     @property
     def scene_probabilities(self) -> dict[str, float]:
         """The share of the pooled final weight in each scene that was considered."""
-        weights = np.exp(self.info.log_weights[:, -1])
+        weights, chosen = np.exp(self.info.log_weights[:, -1]), self.info.summary["scene"][:, -1]
         return {
-            scene.name: float(
-                weights[self.info.summary["scene"][:, -1] == index].sum() / weights.sum()
-            )
+            scene.name: float(weights[chosen == index].sum() / weights.sum())
             for index, scene in enumerate(self.observer.scenes)
         }
 
@@ -108,19 +106,10 @@ class Percept:
         recording = self.observer.recording
         stride = stride_for(recording.shape[1:], _REPORT_IMAGE_SIZE)
         vertices = self.best_vertices()
-        clips = (
-            recording.sampled(stride)[: len(vertices)],
-            depth_frames(vertices, self.scene.pinhole().strided(stride)),
-        )
-        write_cloth_report(
-            path,
-            self.tree,
-            self.summary(),
-            self.scene_probabilities,
-            *clips,
-            truth or {},
-            overwrite,
-        )
+        seen = recording.sampled(stride)[: len(vertices)]
+        imagined = depth_frames(vertices, self.scene.pinhole().strided(stride))
+        results = self.tree, self.summary(), self.scene_probabilities
+        write_cloth_report(path, *results, seen, imagined, truth or {}, overwrite)
 
 
 def infer(

@@ -1,6 +1,6 @@
-"""Settings that every command takes."""
+"""What every command takes, and what it returns."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from omegaconf import DictConfig, ListConfig, OmegaConf
 from pydantic import ConfigDict, Field
@@ -8,6 +8,14 @@ from pydantic import ConfigDict, Field
 from woven_jax.errors import InputError
 from woven_jax.own_code import load_own
 from woven_jax.records import Record
+
+# The exit status when the files are written, but the answer in them is not to be trusted.
+UNRELIABLE = 3
+
+
+class Outcome(NamedTuple):
+    summary: str
+    status: int = 0
 
 
 class Common(Record):

@@ -13,9 +13,8 @@ from joblib import effective_n_jobs
 from omegaconf import DictConfig
 
 from woven_jax.cli import sweep
-from woven_jax.cli.common import Common, plain
+from woven_jax.cli.common import Common, Outcome, plain
 from woven_jax.cli.failure import short_errors
-from woven_jax.cli.outcome import Outcome
 from woven_jax.cli.paths import named_paths
 from woven_jax.cli.unused import given, refuse_unknown
 from woven_jax.parallel import available_cores

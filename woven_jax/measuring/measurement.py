@@ -182,9 +182,8 @@ def measure(
     Chaos leaves chance peaks in a sharp one, and more particles would only find more of them.
     """
     steps, shape = _STEPS_BEFORE_SAMPLING + fit.base.settings.chains, "{l_bar}{bar}| {elapsed}"
-    with tqdm(
-        None, "Fitting", steps, False, disable=None if progress else True, bar_format=shape
-    ) as bar:
+    hidden = None if progress else True
+    with tqdm(None, "Fitting", steps, False, disable=hidden, bar_format=shape) as bar:
         near = approximate(find_mode(fit.base, seed, workers, bar.update), seed, workers)
         bar.update()
         at_mode = agreements(near.model, np.array([near.mode] * 2), workers)
@@ -193,9 +192,8 @@ def measure(
             blunter = near.blunted(power)
             runs = sample(blunter.model, blunter.guess(), seed, workers, bar.update)
             positions = np.array([near.mode, *([] if hopeless else _some_particles(runs))])
-            result = Measurement(
-                fit, blunter.model, runs, agreements(blunter.model, positions, workers), seed
-            )
+            fits = agreements(blunter.model, positions, workers)
+            result = Measurement(fit, blunter.model, runs, fits, seed)
             if not (result.faults and result.explained):
                 break
             bar.total += len(runs)

@@ -6,8 +6,7 @@ from typing import Any
 from omegaconf import DictConfig
 
 from woven_jax.cli.commands.simulate import stimulus
-from woven_jax.cli.common import optional_text, paths, plain
-from woven_jax.cli.outcome import UNRELIABLE, Outcome
+from woven_jax.cli.common import UNRELIABLE, Outcome, optional_text, paths, plain
 from woven_jax.cli.unused import refuse_unused
 from woven_jax.errors import InputError
 from woven_jax.estimation import SETTINGS, Percept, infer
@@ -59,13 +58,12 @@ def run(config: DictConfig) -> Outcome:
 
 def _remarks(result: Measurement | Percept) -> str:
     if isinstance(result, Measurement):
-        scene, chains = result.scene, len(result.runs)
+        chains = len(result.runs)
         fit = f"The best fit is {1000 * result.rms:.1f} mm off, and matches {result.matched:.0%}."
         remarks = result.faults or [fit]
     else:
-        scene, chains = result.scene, result.observer.settings.chains
-        few = "5%" not in result.summary()
+        chains, few = result.observer.settings.chains, "5%" not in result.summary()
         remarks = few * ["That is too few for a range: raise inference.chains."]
         remarks.append("This models a person. For a measurement, use inference=calibrated.")
-    facts = f"Scene: {scene.name}. Chains: {chains}. Effective draws: {result.ess:.1f}."
+    facts = f"Scene: {result.scene.name}. Chains: {chains}. Effective draws: {result.ess:.1f}."
     return " ".join([facts, *remarks])

@@ -83,19 +83,10 @@ def download(config: DictConfig) -> str:
 def _multirun(command: str, out: Path, swept: list[str]) -> None:
     """Run a Hydra sweep of another command, with the overrides that this one was given."""
     replaced = ["out", "overwrite", "data", "study.calibration", *map(name_of, swept)]
-    kept = [
-        one for one in HydraConfig.get().overrides.task if not is_within(name_of(one), replaced)
-    ]
+    overrides = HydraConfig.get().overrides.task
+    kept = [one for one in overrides if not is_within(name_of(one), replaced)]
     quoted = str(out).replace("'", "\\'")
-    arguments = [
-        sys.executable,
-        "-m",
-        "woven_jax.cli",
-        command,
-        "-m",
-        *kept,
-        *swept,
-        f"out='{quoted}'",
-    ]
+    woven = sys.executable, "-m", "woven_jax.cli"
+    arguments = [*woven, command, "-m", *kept, *swept, f"out='{quoted}'"]
     if subprocess.run(arguments, stdout=subprocess.DEVNULL, check=False).returncode:
         raise SimulationError("The sweep stopped. Run the same command again to resume it.")

@@ -16,7 +16,7 @@ _NARROWED = 0.6
 # A tail is cut off by the prior if the prior has less room beyond it than this, as a share of its
 # room between the median and the interval's end. With no data that is 0.11.
 _ROOM, _ENOUGH_DRAWS = 0.3, 20
-_MODULI = {"stretch", "shear", "bend"}
+_SCALED = {"stretch", "shear", "bend", "density", "inverse_mass"}
 
 
 def verdicts(
@@ -25,20 +25,15 @@ def verdicts(
     after, before = (
         np.log([draws[name] for name in posterior], dtype=float) for draws in (posterior, prior)
     )
-    scale_free = (
-        _MODULI | {"density", "inverse_mass"}
-        if _is_weightless(posterior, ranges, scenes)
-        else set()
-    )
+    unscaled = _is_weightless(posterior, ranges, scenes) and _scale_is_vague(posterior, prior)
     found = {}
     for index, name in enumerate(posterior):
         low, high = np.quantile(after[index], [0.05, 0.95])
         held = np.mean((before[index] > low) & (before[index] < high))
-        if undirected(name) in scale_free and _scale_is_vague(posterior, prior):
+        narrowed = after[index].var() <= _NARROWED * _implied_variance(after, before, index)
+        if unscaled and undirected(name) in _SCALED:
             found[name] = "not determined: needs air or a known load"
-        elif held > _UNINFORMED or after[index].var() > _NARROWED * _implied_variance(
-            after, before, index
-        ):
+        elif held > _UNINFORMED or not narrowed:
             found[name] = "not determined"
         else:
             ends = np.log(ranges[name])
@@ -52,8 +47,7 @@ def verdicts(
 def _is_weightless(unknown: Draws, ranges: Ranges, scenes: tuple[Scene, ...]) -> bool:
     """Gravity alone shows only the ratios of the moduli to the density."""
     known = {undirected(name) for name in ranges if name not in unknown}
-    weighed = known & {*_MODULI, "density", "inverse_mass"}
-    return not weighed and all(scene.air.is_vacuum and not scene.free_box for scene in scenes)
+    return not known & _SCALED and all(one.air.is_vacuum and not one.free_box for one in scenes)
 
 
 def _scale_is_vague(posterior: Draws, prior: Draws) -> bool:

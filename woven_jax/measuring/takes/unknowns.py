@@ -34,10 +34,7 @@ class Unknowns(NamedTuple):
     def prior(self) -> FabricPrior:
         usable = [name for name in self.ranges if self.ranges[name][0] > 0 and self.typical]
         names, means, covariance = measured_logs(usable)
-        rows = {
-            name: dict(zip(names, row, strict=True))
-            for name, row in zip(names, covariance, strict=True)
-        }
+        rows = {name: dict(zip(names, covariance[i], strict=True)) for i, name in enumerate(names)}
         return FabricPrior(
             {name: low for name, (low, high) in self.ranges.items() if low == high},  # type: ignore[misc]
             {name: np.log(self.ranges[name]) for name in self.names},  # type: ignore[misc]
