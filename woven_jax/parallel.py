@@ -51,6 +51,11 @@ def thread_map[Job, Result](
         pool.shutdown(cancel_futures=True)
 
 
+def side_by_side(workers: int | None, *jobs: Callable[[], Any]) -> list[Any]:
+    """Each job's result. One that compiles would otherwise leave the other cores idle."""
+    return thread_map(lambda job: job(), jobs, workers)
+
+
 def process_map(
     work: Callable[[Any], Any], jobs: Sequence[Any], workers: int, label: str | None
 ) -> Iterator[Any]:

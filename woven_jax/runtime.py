@@ -18,6 +18,7 @@ _CPU_OPTIONS = {
     # Library kernels are slow to sum over three components, as gradients often do.
     "xla_cpu_experimental_ynn_fusion_type": "",
 }
+_IN_HASTE = {"xla_backend_optimization_level": 0, "xla_cpu_multi_thread_eigen": False}
 
 
 # NumPyro's handler stack is global, so only one thread may trace at a time.
@@ -28,10 +29,11 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
-def compiled(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any], *static: str, light: bool = False) -> Callable[..., Any]:
     """`jax.jit` with the fastest options and a cache that outlives the process.
 
-    Call the result only from outside any JAX transformation; any thread may.
+    Call the result only from outside any JAX transformation; any thread may. `light` work takes
+    less time to run than to optimise, so it is compiled in haste.
     """
 
     @wraps(function)
@@ -42,11 +44,14 @@ def compiled(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
     @cache
     def jitted() -> Any:
         _keep_compiled_code()
-        return jax.jit(
-            traced, static_argnames=static, compiler_options=_CPU_OPTIONS if on_cpu() else None
-        )
+        options = (_IN_HASTE if light else _CPU_OPTIONS) if on_cpu() else None
+        return jax.jit(traced, static_argnames=static, compiler_options=options)
 
     return lambda *args, **kwargs: jitted()(*args, **kwargs)
+
+
+def light(function: Callable[..., Any]) -> Callable[..., Any]:
+    return compiled(function, light=True)
 
 
 def _keep_compiled_code() -> None:

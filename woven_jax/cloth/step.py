@@ -256,7 +256,7 @@ def _substeps(
         after = stored(v + respond(planes, x, v))
         if stage.box:
             pushed += after - v
-        return after_contact(grid, spans, respond, x, after), pushed
+        return after, pushed
 
     def substep(index: Array, carry: _Moving) -> _Moving:
         positions, routed, before, pushed = carry
@@ -268,6 +268,7 @@ def _substeps(
         now: dict[str, Any] = {"time": index * h, "h": h, "escape": stage.escape_speed}
         gripping = partial(contact_response, static=static, dynamic=dynamic, **now)
         v, pushed = touch(gripping, x, v, pushed)
+        v = after_contact(grid, spans, gripping, x, v)
         if isinstance(stage.air, RealLaw):
             # Pins and contact meet the true forces, so rest and friction do not feel added mass.
             change = _tied(stage, v, pin_velocities) - before

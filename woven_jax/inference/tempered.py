@@ -56,7 +56,7 @@ def temper(
     batch: int | None = None,
 ) -> Run:
     """One run with `count` particles, moved `batch` at a time."""
-    positions = np.asarray(_draw(jax.random.split(key, count), target))
+    positions = np.asarray(_draw(_split(key, count), target))
     guessed = isinstance(target, StartingFrom)
     shape = target.guess if guessed else Gaussian.of(positions.mean(0), np.cov(positions.T))  # type: ignore[attr-defined]
     size = batch or (1 if runtime.on_cpu() else count)
@@ -88,6 +88,11 @@ def temper(
     )
 
 
+def rehearse(target: StartingFrom) -> None:
+    """Compile what `temper` spends its time in on a CPU, for this target or one of its shape."""
+    _Stages(target, crank_nicolson, 1, 1, 1, target.guess).scored(target.guess.mean[None])
+
+
 @dataclass
 class _Stages:
     """The kernel and the weights of each SMC step, which adapt from one to the next."""
@@ -106,7 +111,7 @@ class _Stages:
         """A move that stays put, from a likelihood of zero, scores with nothing more to compile."""
         zeros = np.zeros_like(positions[:, 0])
         unscored = Particle(positions, zeros, zeros - np.inf)  # type: ignore[arg-type]
-        keys = jax.random.split(jax.random.key(0), len(zeros))
+        keys = _split(jax.random.key(0), len(zeros))
         return self._sweep(keys, 0, unscored, Tuning(1.0, self.shape, 0.0), crank_nicolson)[0]
 
     def heat(self, particles: Particle) -> Float[Array, " particle"]:
@@ -152,12 +157,12 @@ class _Stages:
         return jax.tree.map(lambda *parts: np.concatenate(parts), *moved)
 
 
-@runtime.compiled
+@runtime.light
 def _draw(keys: PRNGKeyArray, target: Target) -> Float[Array, "particle unknown"]:
     return jax.vmap(target.draw)(keys)
 
 
-@runtime.compiled
+@runtime.light
 def _rise(particles: Particle, target_ess: float, left: float) -> Array:
     def log_likelihood(particles: Particle) -> Array:
         return particles.log_likelihood - particles.log_likelihood.max()
@@ -176,4 +181,5 @@ def _move_batch(
 
 
 _move = runtime.compiled(_move_batch, "move")
+_split = runtime.compiled(jax.random.split, "num", light=True)
 _resample = jax.jit(systematic, static_argnums=2)

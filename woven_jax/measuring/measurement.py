@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,8 @@ from tqdm import tqdm
 
 from woven_jax.cloth.scene import Scene
 from woven_jax.inference.arviz_output import MIN_ESS_FOR_INTERVAL, tempered_tree
-from woven_jax.inference.tempered import Run
+from woven_jax.inference.gaussian import StartingFrom
+from woven_jax.inference.tempered import Run, rehearse
 from woven_jax.measuring.checks.agreement import Agreement, agreements
 from woven_jax.measuring.checks.causes import causes
 from woven_jax.measuring.checks.verdicts import verdicts
@@ -24,6 +25,7 @@ from woven_jax.measuring.fit.search import find_mode
 from woven_jax.measuring.fitting import Fitting, replay
 from woven_jax.measuring.model import Model
 from woven_jax.measuring.quantities import set_up_draws, unit_of, with_derived
+from woven_jax.parallel import side_by_side
 from woven_jax.reports.fit import Fit
 from woven_jax.reports.html import table_html
 from woven_jax.reports.measurement import write_measurement_report
@@ -184,7 +186,10 @@ def measure(
     steps, shape = _STEPS_BEFORE_SAMPLING + fit.base.settings.chains, "{l_bar}{bar}| {elapsed}"
     hidden = None if progress else True
     with tqdm(None, "Fitting", steps, False, disable=hidden, bar_format=shape) as bar:
-        near = approximate(find_mode(fit.base, seed, workers, bar.update), seed, workers)
+        mode = find_mode(fit.base, seed, workers, bar.update)
+        alike = StartingFrom(mode.model.prior, mode.model.problem)
+        jobs = partial(approximate, mode, seed, workers), partial(rehearse, alike)
+        near, _ = side_by_side(workers, *jobs)
         bar.update()
         at_mode = agreements(near.model, np.array([near.mode] * 2), workers)
         hopeless = any(one.matched < min(one.needed, 0.5) - _HOPELESS for one in at_mode)

@@ -22,13 +22,14 @@ from woven_jax.measuring.settings import CalibratedSettings
 from woven_jax.measuring.takes.set_up import Resolution, build_take
 from woven_jax.measuring.takes.unknowns import Unknowns
 from woven_jax.measuring.takes.views import Views
-from woven_jax.runtime import compiled
+from woven_jax.runtime import light
 from woven_jax.worlds.fabric_prior import Prior
 from woven_jax.worlds.fixed_cloth import FixedWorld, fixed_program
 from woven_jax.worlds.simulator_error import Windows
 from woven_jax.worlds.take import Take
 
 _PRIOR_DRAWS = 4000
+_BATCH = 500  # of positions, so that any number of them compiles once
 # Views are so alike that their worth grows only with this power of their number.
 _VIEWS_POWER, _FULL_VIEWS = 1 / 3, 30
 # No simulation is nearer to real cloth than this share of its size.
@@ -87,7 +88,8 @@ class Model:
     @cached_property
     def prior_positions(self) -> Float[np.ndarray, "draw unknown"]:
         key = jax.random.key(0)
-        positions, latents = jax.device_get(_prior_draws(key, self.priors))
+        positions = np.asarray(_prior_draws(key, self.priors))
+        latents = self.latents(positions)
         for name, draws in latents.state.values.items():
             if name in self.unknowns.names and not (draws.ndim == 1 and np.all(draws > 0)):
                 raise InputError(f"The prior must draw one {name}, above 0. Truncate the prior.")
@@ -114,7 +116,10 @@ class Model:
         return np.concatenate([self.indices[name].ravel() for name in own])
 
     def latents(self, positions: np.ndarray) -> Latents:
-        return jax.device_get(_latents(self.priors, positions))
+        count = len(positions)
+        batches = np.resize(positions, (-(-count // _BATCH), _BATCH, positions.shape[1]))
+        parts = jax.device_get([_latents(self.priors, batch) for batch in batches])
+        return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
 
     def unknown_values(self, positions: np.ndarray) -> dict[str, np.ndarray]:
         values = self.latents(positions).state.values
@@ -168,17 +173,16 @@ def _placed(tree: Any) -> Any:
     return jax.device_put(jax.tree.map(np.asarray, tree))
 
 
-@compiled
-def _prior_draws(key: PRNGKeyArray, priors: Problem) -> tuple[Position, Latents]:
-    positions = jax.vmap(priors.draw)(jax.random.split(key, _PRIOR_DRAWS))
-    return positions, jax.vmap(priors.latents)(positions)
+@light
+def _prior_draws(key: PRNGKeyArray, priors: Problem) -> Position:
+    return jax.vmap(priors.draw)(jax.random.split(key, _PRIOR_DRAWS))
 
 
-@compiled
+@light
 def _latents(priors: Problem, positions: Position) -> Latents:
     return jax.vmap(priors.latents)(positions)
 
 
-@compiled
+@light
 def _split(priors: Problem, position: Array) -> Sites:
     return priors.split(position)

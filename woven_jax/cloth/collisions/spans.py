@@ -109,7 +109,7 @@ def after_contact(
 ) -> Vectors:
     """Velocities once each kind of span, in turn, has met its planes."""
     for shifts, weights, shares, planes in spans:
-        point, velocity = (_mean(weights, _corners(grid, shifts, field)) for field in (x, v))
+        point, velocity = (_mean(weights, _corners(grid, shifts, one)) for one in (x, v))
         change = stored(respond(planes, point, velocity))
         for shift, share in zip(shifts, shares, strict=True):
             part = scaled(share, change)

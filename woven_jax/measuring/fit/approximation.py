@@ -1,6 +1,7 @@
 """From the mode to a Gaussian near the posterior, with the grid's own error in the model."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -13,8 +14,8 @@ from woven_jax.measuring.fit.looseness import looseness
 from woven_jax.measuring.fit.resolution import finer
 from woven_jax.measuring.fit.search import Mode
 from woven_jax.measuring.model import Model
-from woven_jax.parallel import thread_map
-from woven_jax.runtime import compiled
+from woven_jax.parallel import side_by_side, thread_map
+from woven_jax.runtime import light
 from woven_jax.worlds.simulator_error import mean_losses, misfit
 
 # The sampler can narrow a guess more surely than widen it.
@@ -22,7 +23,7 @@ _WIDENING = 1.3
 _PROBES, _NEAR = 6, 0.25  # in deviations
 # Roughness, in log likelihood. Beyond the last, chance peaks would trap the sampler.
 _SMOOTH_TO_ROUGH, _ROUGHEST = (0.5, 2.0), 2.0
-_misfit = compiled(misfit)
+_misfit = light(misfit)
 
 
 class Approximation(NamedTuple):
@@ -49,22 +50,30 @@ class Approximation(NamedTuple):
 def approximate(mode: Mode, seed: int, workers: int | None) -> Approximation:
     model, point = mode
     exact = Residuals(model, workers)
-    sides = exact.slopes(point, 1), exact.slopes(point, -1)
+    jobs = (partial(exact.slopes, point, side) for side in (1, -1))
+    checked, *sides = side_by_side(workers, partial(_finer_point, mode, workers), *jobs)
     cautious = Linearised(exact, point, _without_noise(*sides, point.weights, 1.0))
     roughness = _roughness(Approximation(model, point.position, cautious), seed, workers)
     # In a smooth simulation the two sides differ by curvature, which is no noise.
     slopes = _without_noise(*sides, point.weights, np.interp(roughness, _SMOOTH_TO_ROUGH, [0, 1]))
-    biases, errors = _grid_error(exact, point, slopes)
+    biases, errors = _grid_error(exact, point, checked, slopes)
     allowing = model.changed(errors=errors)
     point = Residuals(allowing, workers).at(point.position, point.simulations)
     power, blurs = looseness(exact, mode.point)
-    checked = allowing.changed(biases=biases, blurs=blurs)
-    linear = Linearised(Residuals(checked, workers), point, slopes)
+    corrected = allowing.changed(biases=biases, blurs=blurs)
+    linear = Linearised(Residuals(corrected, workers), point, slopes)
     # The same simulation, now that it stands for a slightly different fabric.
     unmoved = replace(linear, point=point._replace(residuals=0 * point.residuals))
     same, _ = descend(unmoved, Gaussian(point.position, model.prior.scale), point.position, 4, 0.01)
-    near = Approximation(checked, same.position, linear)
+    near = Approximation(corrected, same.position, linear)
     return near.blunted(power * _ROUGHEST / max(roughness, _ROUGHEST))
+
+
+def _finer_point(mode: Mode, workers: int | None) -> Point:
+    model, position = mode.model, mode.point.position
+    fine = Residuals(model.changed(resolutions=tuple(map(finer, model.resolutions))), workers)
+    fine.compile(position)
+    return fine.at(position)
 
 
 def _roughness(near: Approximation, seed: int, workers: int | None) -> float:
@@ -97,12 +106,11 @@ def _without_noise(
 
 
 def _grid_error(
-    exact: Residuals, point: Point, slopes: np.ndarray
+    exact: Residuals, point: Point, fine: Point, slopes: np.ndarray
 ) -> tuple[dict[str, float], tuple[np.ndarray, ...]]:
     """How far a finer simulation would move each quantity, and what no such move accounts for."""
     model = exact.model
-    fine = model.changed(resolutions=tuple(map(finer, model.resolutions)))
-    change = np.nan_to_num(Residuals(fine).at(point.position).residuals - point.residuals)
+    change = np.nan_to_num(fine.residuals - point.residuals)
     jacobian = slopes @ exact.conditions(point.position)[1]
     curvature = precision(point, jacobian, model.prior)
     step = -np.linalg.solve(curvature, jacobian.T @ (point.weights * change))

@@ -5,6 +5,7 @@ each take's conditions, so a new pose or clock, which needs no new simulation, g
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import jax
@@ -18,8 +19,8 @@ from woven_jax.inference.fixed import Position, Problem
 from woven_jax.inference.gauss_newton import Jacobian, Point, Vector
 from woven_jax.measuring.model import Model
 from woven_jax.measuring.takes.set_up import meets_props
-from woven_jax.parallel import thread_map
-from woven_jax.runtime import compiled
+from woven_jax.parallel import side_by_side, thread_map
+from woven_jax.runtime import compiled, light
 from woven_jax.worlds.fixed_cloth import residuals
 from woven_jax.worlds.simulator_error import Misfit, Windows, log_likelihood, misfit
 from woven_jax.worlds.take import (
@@ -70,6 +71,15 @@ class Residuals:
         for windows in jax.device_get(self.model.windows):
             early = np.arange(len(windows.error)) < (self.horizon or np.inf)
             self.windows.append(windows._replace(observations=early * windows.observations))
+
+    def compile(self, position: Vector) -> None:
+        """Each take's simulation and its look at once, ahead of their first use."""
+        for index, conditions in enumerate(self.conditions(position)[0]):
+            take = self.model.takes[index]
+            grid, dtype = take.stage.sheet.grid, self.model.prior.mean.dtype
+            path = jax.device_put(np.zeros((len(take.drive.wind), 3, grid.rows, grid.cols), dtype))
+            look = partial(self.look, index, Simulated(conditions, path))
+            side_by_side(self.workers, partial(self.simulate, index, conditions, -np.inf), look)
 
     def conditions(self, position: Vector) -> tuple[tuple[Conditions, ...], np.ndarray]:
         """Each take's, and the derivative of them all, end to end."""
@@ -209,7 +219,7 @@ def _nudged(conditions: Conditions, entry: Entry, step: float) -> Conditions:
 _simulate = compiled(simulate_take)
 
 
-@compiled
+@light
 def _conditions(priors: Problem, position: Position) -> tuple[tuple[Conditions, ...], Array]:
     def flat(position: Position) -> tuple[Array, tuple[Conditions, ...]]:
         conditions = priors.latents(position).state.conditions

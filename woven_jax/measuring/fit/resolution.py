@@ -17,7 +17,7 @@ from woven_jax.measuring.fit.least_squares import Simulated
 from woven_jax.measuring.model import Model
 from woven_jax.measuring.settings import CalibratedSettings
 from woven_jax.measuring.takes.set_up import Resolution
-from woven_jax.runtime import compiled
+from woven_jax.runtime import light
 from woven_jax.worlds.take import Meshes, Take, Values, simulated_material
 
 # Few sizes, so that few compile. Each has half the error of the one before.
@@ -27,6 +27,8 @@ _CELLS_IN_A_BENDING_LENGTH = 2.6
 # Vertices x substeps in one simulation. A take that needs more gets a coarser grid, and the check
 # on a finer one then widens its intervals.
 _MOST_WORK, _CONTACT = 1.4e7, 2.4
+# The paper's cloth shows its stiffness in its stretch too, and gains less from a fine grid.
+_PAPERS_SHARE = 0.5
 # A cloth's own weight stretches it 0.3%, 0.1% and 0.02% at these.
 _TO_SEARCH, _TO_FIT, _TO_CHECK = 100.0, 300.0, 1400.0
 
@@ -60,7 +62,7 @@ def _resolving(model: Model, index: int, simulated: Simulated) -> Resolution:
     firmer = take._replace(stiffest=take.stiffest * (stiffest / now.stiffest))
     length, _, substeps = jax.device_get(needs(firmer, simulated.conditions.logs))
     work = end / float(take.stage.dt) * substeps * take.stage.sheet.grid.size
-    work *= _CONTACT if scene.props else 1
+    work *= (_CONTACT if scene.props else 1) / (1 if scene.fabric else _PAPERS_SHARE)
     wanted = 1 + _CELLS_IN_A_BENDING_LENGTH * scene.cloth.size / length
     affordable = [one for one in GRIDS if work * (one / grid) ** 3 <= _MOST_WORK]
     enough = next((one for one in affordable if one >= wanted), max(affordable, default=0))
@@ -82,7 +84,7 @@ def _layers_meet(take: Take, path: Meshes, end: float) -> bool:
     return bool(np.mean(shares) > _LAYERED)
 
 
-@compiled
+@light
 def needs(take: Take, logs: Values) -> tuple[Array, Array, Array]:
     """The shorter bending length, the weight per area, and the substeps in a tick."""
     material = simulated_material(take, jax.tree.map(jnp.exp, logs))

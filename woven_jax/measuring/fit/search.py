@@ -38,6 +38,7 @@ def search(
     model: Model, seed: int, workers: int | None, report: Callable[[], object] = lambda: None
 ) -> tuple[Point, Jacobian]:
     """The mode on the model's own grid, and the residuals' slopes there."""
+    Residuals(model, workers).compile(model.prior.mean)
     if not (starts := best_first(model, stated_draws(model, seed, _DRAWS), workers)):
         raise SimulationError("Every simulation diverged. Check the scene and the priors.")
     position = starts[0][1]
@@ -47,11 +48,14 @@ def search(
         horizon = math.ceil(share * np.count_nonzero(model.windows[0].observations))
         position = descend(Residuals(model, workers, horizon), model.prior, position, 2)[0].position
     report()
-    whole = Residuals(model, workers)
     candidates = [position, *_other_starts(model, position, seed, workers)]
-    points = [descend(whole, model.prior, one, 3, 3.0)[0] for one in candidates]
+
+    def tried(start: Vector) -> Point:
+        return descend(Residuals(model, 1), model.prior, start, 2, 3.0)[0]
+
+    points = thread_map(tried, candidates, workers)
     point = max(points, key=lambda point: log_posterior(point, model.prior))
-    return descend(whole, model.prior, point.position, 8)
+    return descend(Residuals(model, workers), model.prior, point.position, 8)
 
 
 def find_mode(
@@ -65,6 +69,7 @@ def find_mode(
         if resolutions == model.resolutions and not rough:
             break
         model, position = model.changed(resolutions=resolutions), point.position
+        Residuals(model, workers).compile(position)
         if rough:
             position = _best_fabric(model, position, seed, workers)
         point = descend(Residuals(model, workers), model.prior, position, 3)[0]

@@ -12,7 +12,7 @@ from woven_jax.cloth.scene import Air, Motion, Scene
 from woven_jax.cloth.stage import GridSize, Solver, build_stage, prop_solids
 from woven_jax.geometry.solids import surface
 from woven_jax.measuring.takes.views import Views
-from woven_jax.runtime import compiled
+from woven_jax.runtime import light
 from woven_jax.sensors.surface import lattice
 from woven_jax.worlds.take import Quantities, Take
 
@@ -31,7 +31,7 @@ _AIR_SPREADS = {
     "viscosity": 5,
 }
 _RESTING = 0.025  # a cloth this share of its size from a prop starts on it
-_gaps = compiled(lambda solids, points: jax.vmap(surface, (0, None))(solids, points)[0].min(0))
+_gaps = light(lambda solids, points: jax.vmap(surface, (0, None))(solids, points)[0].min(0))
 
 
 class Resolution(NamedTuple):
