@@ -78,13 +78,16 @@ def time_rollout(scene, grid, frames, gradient=False):
     )
 
 
-def section_peers():
-    """Each is tuned at 27 for the least time within the strain limit; substeps then scale."""
+def fastest_flex_setting():
+    """At a grid of 27, within the strain limit."""
     ladder = list(product((1, 2, 3, 4), (10, 20, 40), (0.9, 0.999)))
     tried = {setting: peers.mujoco_flex(27, *setting, FRAMES, PEER_STRAIN) for setting in ladder}
-    substeps, *rest = min(
-        (setting for setting in ladder if tried[setting][1] <= PEER_STRAIN), key=tried.get
-    )
+    return min((setting for setting in ladder if tried[setting][1] <= PEER_STRAIN), key=tried.get)
+
+
+def section_peers():
+    """Each is tuned at 27 for the least time within the strain limit; substeps then scale."""
+    substeps, *rest = fastest_flex_setting()
     for grid in GRIDS:
         setting = substeps * (grid - 1) // 26, *rest
         seconds, strain = peers.mujoco_flex(grid, *setting, FRAMES)
