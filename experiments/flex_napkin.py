@@ -17,6 +17,9 @@ THICKNESS = 1e-3  # any will do: with no Poisson effect, bend = young x thicknes
 STEPS_PER_ROW = 12  # a second, at least
 IMPLICIT_COST = 10  # of an implicit step, in explicit ones
 
+# A search tries cloth that blows up, and MuJoCo would log each in the working folder.
+mujoco.set_mju_user_warning(lambda _: None)
+
 
 class Napkin(NamedTuple):
     density: float
@@ -112,6 +115,7 @@ def _in_plate_air(model, data, napkin, rows, columns):
 AIRS = {"plate": _in_plate_air, "mujoco": _in_own_air}
 
 
+@np.errstate(all="ignore")
 def release(napkin, times, rows, columns, air="plate"):
     """Vertices (time, row, column, 3) of a napkin let go at time 0; NaN once it blows up."""
     model, rest = _build(napkin, rows, columns)
