@@ -43,7 +43,7 @@ class Planes(NamedTuple):
     offset: Scalars
     advance: Scalars
     velocity: Vectors  # of the surface
-    source: Int[Array, "*point"]  # the solid's index, or TETHER
+    source: Int[Array, "*point"] | None  # the solid's index, or TETHER; None if there is no solid
 
 
 class Tether(NamedTuple):
@@ -86,7 +86,7 @@ def nearest_planes(
             for new, old in zip(option, (gap, normal, velocity), strict=True)
         )
     gap, normal, velocity = stored((gap, normal, velocity))
-    source = jnp.where(choice < count, choice, TETHER)
+    source = jnp.where(choice < count, choice, TETHER) if count else None
     return Planes(normal, dot(normal, x) - gap, dot(normal, velocity), velocity, source)
 
 
@@ -101,6 +101,8 @@ def contact_response(
     escape: Scalar = MAX_ESCAPE_SPEED,
 ) -> Vectors:
     """The change of velocity that keeps x + h v out of the planes, with friction."""
+    if planes.source is None:
+        return frictionless_response(planes, x, v, time, h, escape)
     normal_speed, push = _push(planes, x, v, time, h, escape)
     relative = v - planes.velocity
     sliding = greatest(dot(relative, relative) - normal_speed**2, TINY)
