@@ -7,11 +7,12 @@ from typing import Annotated, Any
 
 import jax
 import numpy as np
+from jaxtyping import Array
 from pydantic import Field
 
 from woven_jax.cloth.collisions.free_box import BoxState
 from woven_jax.cloth.scene import DIRECTED, MAX_FRAMES, Cloth, Scene
-from woven_jax.cloth.sheet import MAX_SPREAD
+from woven_jax.cloth.sheet import MAX_SPREAD, Material, peak_strain
 from woven_jax.cloth.stage import GridSize, Solver, Stage, build_stage, grid_for
 from woven_jax.cloth.step import rollout
 from woven_jax.errors import InputError, SimulationError
@@ -33,6 +34,8 @@ from woven_jax.worlds.filming.cloth import colour_frames
 MAX_VERTEX_FRAMES = 3 * 10**8
 _FRAMES_PER_CALL = 10
 _NOTEBOOK_SIZE = 270
+# A rare crease outruns the step. With twice the substeps, no shape of cloth can.
+_RINGING, _SAFER = 4, 2
 _rollout = compiled(rollout)
 
 
@@ -161,6 +164,15 @@ def _check_viscosity(viscosity: float, stage: Stage) -> None:
         )
 
 
+def _is_ringing(stage: Stage, material: Material, meshes: Array) -> bool:
+    """Whether a thread is stretched further than any jolt explains."""
+    strains = [
+        np.linalg.norm(np.diff(np.asarray(meshes), axis=axis), axis=1).max() / threads.spacing - 1
+        for axis, threads in ((3, stage.sheet.across), (2, stage.sheet.down))
+    ]
+    return not max(strains) < _RINGING * peak_strain(material, stage.snatch_speed)
+
+
 def _run(
     scene: Scene, cloth: ClothSettings, truth: dict[str, float], progress: bool
 ) -> tuple[Vertices, BoxState]:
@@ -176,7 +188,11 @@ def _run(
         window = jax.tree.map(
             lambda leaf, start=start: leaf[start : start + _FRAMES_PER_CALL], drive
         )
-        state, seen = _rollout(stage, window, material, wind, state)
+        after, seen = _rollout(stage, window, material, wind, state)
+        if scene.fabric and _is_ringing(stage, material, seen[0]):
+            safer = stage._replace(margin=_SAFER * stage.margin)
+            after, seen = _rollout(safer, window, material, wind, state)
+        state = after
         parts.append(jax.device_get(seen))
         if not np.isfinite(parts[-1][0]).all():
             raise SimulationError(

@@ -16,7 +16,7 @@ from jaxtyping import Array, Float
 
 from woven_jax.cloth.grid import Grid
 from woven_jax.cloth.springs import Family, Points, Positions, spring_forces
-from woven_jax.vectors import Scalar, cross, stored, unit
+from woven_jax.vectors import TINY, Scalar, cross, stored, unit
 
 # A spring's tension takes this share of its strain from each of its two neighbours in line. Long
 # waves do not notice; the shortest soften, which nearly doubles the stable time step.
@@ -26,6 +26,8 @@ MAX_SPREAD = 0.2
 # A hinge's moment would peak at a right angle, and a coarse fold collapse into a crease. So its
 # stiffness grows by this share of its squared angle, which makes coarse cloth fold as fine does.
 HARDENING = 0.4
+# The step count always allows for threads that have sheared by an angle with this sine.
+_LEAST_SKEW = 0.3
 
 Slots = Float[Array, " slot"]
 
@@ -72,6 +74,9 @@ class Sheet(NamedTuple):
     area: Float[Array, " vertex"]
     stiffest_hinge: Scalar  # over one in free cloth
     hardening: Scalar | None = None  # see `HARDENING`
+    most_skew: Scalar = (
+        _LEAST_SKEW  # the most that the step count allows for, in a cloth that shears easily
+    )
 
     @property
     def spacing(self) -> Array:
@@ -145,9 +150,11 @@ def fastest_modes(sheet: Sheet, material: Material, strain: Scalar) -> tuple[Arr
     stretch_u, stretch_v = by_direction(material.stretch, material.stretch_ratio)
     strain_v, strain_u = by_direction(strain, material.stretch_ratio**0.5)
     u, v = stretch_u / du**2, stretch_v / dv**2
-    # Crossing threads add to each other as they shear into line; this allows for 17 degrees.
+    # Crossing threads add to each other as they shear into line, most where a corner whips.
+    skew = 2 * strain * jnp.sqrt(material.stretch / (material.shear + TINY))
+    skew = jnp.clip(skew, _LEAST_SKEW, sheet.most_skew)
     # Sharing does not soften the sideways vibration of a taut thread.
-    along = (u + v - 0.7 * jnp.minimum(u, v)) / (4 * SHARING)
+    along = (u + v - (1 - skew) * jnp.minimum(u, v)) / (4 * SHARING)
     in_plane = jnp.minimum(along + 4 * (strain_u * u + strain_v * v), 4 * (u + v))
     in_plane += 4 * material.shear / jnp.minimum(du, dv) ** 2
     root_u, root_v = by_direction(1.0, material.bend_ratio**0.5)

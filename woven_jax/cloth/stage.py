@@ -30,6 +30,8 @@ _UNTETHERED = 1e3
 # The first makes the paper's cloth drape on a grid of 27 as it does on 105. A fabric's hinges
 # harden instead, and more would pass for its own bend.
 _PAPERS_LEAST_BEND, _FABRICS_LEAST_BEND = 0.8, 0.1
+# A creased thread vibrates faster than a straight one, and real fabrics hardly stretch.
+_FABRICS_MARGIN = 1.12
 
 
 def _grid_size(grid: object) -> object:
@@ -106,6 +108,7 @@ class Stage(NamedTuple):
     layer_friction: Scalar | None  # over the friction on props; None if layers have none
     # How the wind may vary over the cloth. The drive gives each mode's speed.
     eddies: Float[Array, "mode 3 vertex"] | None = None
+    margin: Scalar = 1.0  # multiplies the substeps that a smooth cloth needs
 
     @property
     def mobile(self) -> Float[Array, " vertex"]:
@@ -178,7 +181,7 @@ def build_stage(scene: Scene, grid: GridSize, solver: Solver) -> tuple[Stage, Dr
     positions = layout.flat(np.moveaxis(rest, -1, 0), halo=True)
     stage = Stage(
         solver=solver,
-        sheet=sheet._replace(hardening=HARDENING if scene.fabric else None),
+        sheet=sheet._replace(hardening=HARDENING, most_skew=1.0) if scene.fabric else sheet,
         finish=SurfaceProperties(*(getattr(cloth, name) for name in SurfaceProperties._fields)),
         initial=ClothState(positions, jnp.asarray(np.zeros((3, layout.size))), box_state),
         dt=dt,
@@ -196,6 +199,7 @@ def build_stage(scene: Scene, grid: GridSize, solver: Solver) -> tuple[Stage, Dr
         tether_lengths=layout.flat(lengths, fill=_UNTETHERED),
         box=box,
         spanned=spanned_props(spannable, float(sheet.spacing), clearance),
+        margin=_FABRICS_MARGIN if scene.fabric else 1.0,
         layer_friction=1.0 if cloth.contact == "full" else None,
     )
     wind = scene.wind.at(times + dt / 2) if scene.wind else np.zeros((*times.shape, 3))

@@ -70,7 +70,7 @@ class _Moving(NamedTuple):
 def stable_substeps(stage: Stage, material: Material) -> Int[Array, ""]:
     """The fewest substeps per tick at which `material` is stable."""
     in_plane, bending = _modes(stage, _resolvable(stage, material))
-    rate = jnp.maximum(jnp.sqrt(in_plane + bending) / MAX_PHASE, MIN_SUBSTEP_RATE)
+    rate = stage.margin * jnp.maximum(jnp.sqrt(in_plane + bending) / MAX_PHASE, MIN_SUBSTEP_RATE)
     return jnp.minimum(jnp.ceil(rate * stage.dt - 1e-4), stage.solver.max_substeps).astype(
         jnp.int32
     )

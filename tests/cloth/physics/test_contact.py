@@ -4,6 +4,7 @@ import jax
 import numpy as np
 import pytest
 
+from woven_jax import simulate
 from woven_jax.cloth.collisions.self_collision import separate_layers
 from woven_jax.cloth.grid import Grid
 from woven_jax.cloth.sheet import build_sheet
@@ -178,3 +179,15 @@ def test_layers_rub_by_coulombs_law_until_they_move_together():
     assert down < -0.03
     assert along == pytest.approx(0.4 * -down, rel=1e-3)
     assert 0.002 < lower_layer(0.01)[0] < 0.00501
+
+
+def test_a_fabric_that_shears_and_creases_over_a_ball_stays_calm(make_scene):
+    cloth = {"corner": [-0.19, 0.14, -0.2], "across": [0.4, 0, 0], "down": [0, 0, 0.4]}
+    ball = {"shape": "sphere", "radius": 0.08, "position": [0, 0, 0]}
+    scene = make_scene(cloth | {"contact_distance": None}, fabric={}, props=[ball], air={})
+    lowest, highest = np.log([[1000, 0.3, 1e-6, 0.05], [5000, 30, 1e-5, 0.3]])
+    for logs in np.random.default_rng(0).uniform(lowest, highest, (8, 4)):
+        fabric = dict(zip(("stretch", "shear", "bend", "density"), np.exp(logs), strict=True))
+        mesh = simulate(scene, grid=19, self_collision=False, tick_rate=120, fabric=fabric).vertices
+        longest = max(np.linalg.norm(np.diff(mesh, axis=axis), axis=-1).max() for axis in (1, 2))
+        assert longest < 1.25 * 0.4 / 18

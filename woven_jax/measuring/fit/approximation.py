@@ -20,6 +20,7 @@ from woven_jax.worlds.simulator_error import mean_losses, misfit
 
 # The sampler can narrow a guess more surely than widen it.
 _WIDENING = 1.3
+_STEEPEST = 2.0  # one side's slope over the other's
 _PROBES, _NEAR = 6, 0.25  # in deviations
 # Roughness, in log likelihood. Beyond the last, chance peaks would trap the sampler.
 _SMOOTH_TO_ROUGH, _ROUGHEST = (0.5, 2.0), 2.0
@@ -51,11 +52,12 @@ def approximate(mode: Mode, seed: int, workers: int | None) -> Approximation:
     model, point = mode
     exact = Residuals(model, workers)
     jobs = (partial(exact.slopes, point, side) for side in (1, -1))
-    checked, *sides = side_by_side(workers, partial(_finer_point, mode, workers), *jobs)
-    cautious = Linearised(exact, point, _without_noise(*sides, point.weights, 1.0))
+    checked, *both = side_by_side(workers, partial(_finer_point, mode, workers), *jobs)
+    sides = _without_cliffs(np.array(both), point.weights)
+    cautious = Linearised(exact, point, _without_noise(sides, point.weights, 1.0))
     roughness = _roughness(Approximation(model, point.position, cautious), seed, workers)
     # In a smooth simulation the two sides differ by curvature, which is no noise.
-    slopes = _without_noise(*sides, point.weights, np.interp(roughness, _SMOOTH_TO_ROUGH, [0, 1]))
+    slopes = _without_noise(sides, point.weights, np.interp(roughness, _SMOOTH_TO_ROUGH, [0, 1]))
     biases, errors = _grid_error(exact, point, checked, slopes)
     allowing = model.changed(errors=errors)
     point = Residuals(allowing, workers).at(point.position, point.simulations)
@@ -88,13 +90,18 @@ def _roughness(near: Approximation, seed: int, workers: int | None) -> float:
     return float(np.median(np.nan_to_num(np.abs(strays), nan=30 * _ROUGHEST)))
 
 
-def _without_noise(
-    up: np.ndarray, down: np.ndarray, weights: np.ndarray, share: float
-) -> np.ndarray:
+def _without_cliffs(sides: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A jump on one side, as when the cloth slips off, says little of the other."""
+    sizes = np.sqrt(weights @ sides**2)[:, None]
+    return sides * np.minimum(1, _STEEPEST * sizes.min(0) / (sizes + 1e-12))
+
+
+def _without_noise(sides: np.ndarray, weights: np.ndarray, share: float) -> np.ndarray:
     """Central differences, less `share` of what their own noise would pass off as information.
 
     Where a simulation is rough, a third of the squared gap between the two sides is that noise.
     """
+    up, down = sides
     slopes = (up + down) / 2
     information = slopes.T @ (weights[:, None] * slopes)
     noise = np.sqrt(
