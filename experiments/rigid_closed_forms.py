@@ -18,9 +18,11 @@ from scipy.spatial.transform import Rotation
 from woven_jax.observers.engine.settings import load_physics
 from woven_jax.rigid.building.limits import check_limits
 from woven_jax.rigid.building.model import build_model
+from woven_jax.rigid.building.padding import padded
 from woven_jax.rigid.engines.c_engine import CEngine
 from woven_jax.rigid.scene import Scene
 from woven_jax.rigid.stepping import dynamics
+from woven_jax.runtime import compiled
 
 G, FRAME, FLOOR_FRICTION = 9.81, 0.01, 0.6
 SIZES, SPEEDS, RATIOS = (0.01, 10.0), (0.3, 30.0), (1.0, 2000.0)
@@ -285,7 +287,7 @@ LAWS = (
 
 
 def errors(laws, draw, engine):
-    """These laws' cases run side by side in one scene, so that MJX compiles once."""
+    """These laws' cases run side by side in one scene."""
     cases, objects, pushes, bodies = [law(draw) for law in laws], [], [], [0]
     for lane, case in enumerate(cases):
         aside = np.array([0, 0, lane * (8 * draw.size + 1)])
@@ -321,13 +323,15 @@ def on_mujoco(model, frames):
     return trajectory(engine, lambda *at: dynamics.step(engine, *at), frames)
 
 
+MJX_STEP = compiled(dynamics.step)
+
+
 def on_mjx(model, frames):
     from woven_jax.rigid.engines.mjx_engine import MjxEngine
-    from woven_jax.runtime import compiled
 
     with jax.enable_x64(True):
-        engine = MjxEngine(model)
-        return trajectory(engine, compiled(lambda *at: dynamics.step(engine, *at)), frames)
+        engine = MjxEngine(padded(model))
+        return trajectory(engine, lambda *at: MJX_STEP(engine, *at), frames)
 
 
 RUNS = {"mujoco": on_mujoco, "mjx": on_mjx}

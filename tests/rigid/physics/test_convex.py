@@ -1,5 +1,6 @@
 """The contacts that MJX is given, against geometry and against the C engine's."""
 
+import dataclasses
 from itertools import product
 
 import jax
@@ -13,7 +14,11 @@ from woven_jax.rigid.building.model import build_model
 from woven_jax.rigid.engines.mjx_collider import Collider
 
 SHAPES = ["cube", "cone", "cylinder", "sphere", "torus"]
-POINTS = 24
+
+
+@jax.jit
+def _collide(collider, position, axes):
+    return collider(position, axes.reshape(-1, 3, 3))
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +33,7 @@ def nearest(scene_of):
     ]
     model = build_model(scene_of(*objects), load_physics("unity"))
     m, d = model.mujoco, mujoco.MjData(model.mujoco)
-    deepest = jax.jit(Collider(model).deepest, static_argnums=2)
+    collider = Collider.of(model)
 
     def theirs(poses):
         d.qpos[:] = model.pose.ravel()
@@ -39,7 +44,7 @@ def nearest(scene_of):
 
     def ours(poses):
         theirs(poses)
-        found = jax.device_get(deepest(d.geom_xpos, d.geom_xmat.reshape(-1, 3, 3), POINTS)[1])
+        found = jax.device_get(_collide(collider, d.xpos, d.xmat).points)
         return jax.tree.map(lambda part: part[found.gap < 1], found)
 
     return ours, theirs, model.pose[0, 3:]
@@ -77,6 +82,7 @@ def test_contacts_that_do_not_fit_are_noticed_and_get_room_when_refined(scene_of
         model = build_model(scene, physics, refinement=refinement)
         m, d = model.mujoco, mujoco.MjData(model.mujoco)
         mujoco.mj_kinematics(m, d)
-        deepest = jax.jit(Collider(model).deepest, static_argnums=2)
-        room = min(int(m.numeric("max_contact_points").data[0]), 40)
-        assert deepest(d.geom_xpos, d.geom_xmat.reshape(-1, 3, 3), room)[2] == overflows
+        collider = Collider.of(model)
+        # The same room in each case that has enough saves compiling.
+        collider = dataclasses.replace(collider, contacts=min(collider.contacts, 64))
+        assert _collide(collider, d.xpos, d.xmat).crowded == overflows

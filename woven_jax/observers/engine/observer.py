@@ -79,7 +79,7 @@ def _imagine(
     frames = seen + physics.frames(settings.duration)
     build = partial(build_model, scene, physics, refinement=refinement)
     simulator = _ENGINES[settings.engine](build, settings.noise, frames, threads)
-    start = initial_state(CEngine(simulator.engine.model))
+    start = initial_state(CEngine(simulator.model))
     if settings.noise.is_silent():
         return _repeated(simulator.replay(start, 0, frames), settings.rollouts)
 
@@ -92,7 +92,7 @@ def _imagine(
         return _repeated(watched, settings.rollouts)
 
     key, groups = jax.random.key(np.uint32(derived_seed(seed, scene.name))), []
-    room = leeway(simulator.engine.model, lead_in.state.pose)
+    room = leeway(simulator.model, lead_in.state.pose)
     for first in range(0, settings.rollouts, MAX_COPIES):
         count = min(MAX_COPIES, settings.rollouts - first)
         draws = draw_noise(key, first, settings.noise, count, frames, len(start.pose))
@@ -118,9 +118,9 @@ def imagine_all(
     workers: int | None = None,
     label: str | None = None,
 ) -> list[Futures]:
-    """Many scenes get a core each; a few are taken in turn, each on MuJoCo's threads."""
+    """Many scenes get a core each; a few are taken in turn, with their rollouts on threads."""
     cores = workers or available_cores()
-    many = len(scenes) >= _SCENES_WORTH_PROCESSES or settings.engine == "mjx"
+    many = len(scenes) >= _SCENES_WORTH_PROCESSES
     processes, threads = (cores, 1) if many and on_cpu() else (1, cores)
     work = partial(imagine, settings=settings, seed=seed, threads=threads)
     return list(process_map(work, scenes, processes, label))

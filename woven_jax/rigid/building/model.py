@@ -15,7 +15,7 @@ from woven_jax.rigid.building.bounds import Box, box_around, box_behind, stacked
 from woven_jax.rigid.building.pairs import Pairs, pair_tables
 from woven_jax.rigid.building.tolerances import Tolerances, tolerances
 from woven_jax.rigid.physics import Physics
-from woven_jax.rigid.scene import Object, Scene
+from woven_jax.rigid.scene import Object, Push, Scene
 
 # Copies of a scene share one model, each on its own bit of MuJoCo's collision mask.
 MAX_COPIES = 30
@@ -39,14 +39,27 @@ class Body(NamedTuple):
     axes: Float[np.ndarray, "3 3"]
 
 
+class Impulse(NamedTuple):
+    """A scene's push, on one body of each copy."""
+
+    frame: int
+    body: int
+    impulse: Float[np.ndarray, "3"]
+    point: Float[np.ndarray, "3"]  # NaN for the centre of mass
+
+
 class Model(NamedTuple):
-    """Body `b` of copy `c` has index `c * len(bodies) + b`; -1 is whatever cannot move."""
+    """Body `b` of copy `c` has index `c * per_copy + b`; -1 is whatever cannot move.
+
+    A step reads neither `scene`, `mujoco` nor `bodies`, so one compiled step suits many scenes.
+    """
 
     scene: Scene
     physics: Physics
     tolerances: Tolerances
     mujoco: mujoco.MjModel
     copies: int
+    refinement: int
     bodies: list[Body]
     pose: Float[np.ndarray, "body 7"]
     mass: Float[np.ndarray, " body"]
@@ -59,14 +72,22 @@ class Model(NamedTuple):
     obstacles: Box  # around all that cannot move
     no_copy: Bool[np.ndarray, " copy"]  # all false
     falling: Float[np.ndarray, "body 6"]  # the acceleration of gravity
-    push_frames: list[int]
+    pushes: list[Impulse]
+    target: int  # its body in the first copy
     geom_member: Int[np.ndarray, " geom"]  # an index into `pairs.column`
     pairs: Pairs
 
     def body_of(self, name: str) -> int:
         """Which body of one copy carries the named object, or -1."""
-        index = self.scene.index(name)
-        return next((b for b, body in enumerate(self.bodies) if index in body.objects), -1)
+        return _body_of(self.scene, name)
+
+    @property
+    def per_copy(self) -> int:
+        """How many bodies a copy has, with any that pad it."""
+        return len(self.mass) // self.copies
+
+    def in_each_copy(self, body: int) -> Int[np.ndarray, " copy"]:
+        return body + np.arange(0, len(self.mass), self.per_copy)
 
 
 def object_rotation(item: Object) -> Float[np.ndarray, "3 3"]:
@@ -100,7 +121,7 @@ def build_model(scene: Scene, physics: Physics, copies: int = 1, refinement: int
     room = physics.model_dump(include={"mjx_pairs_per_body", "mjx_contacts_per_body"})
     physics = physics.model_copy(update={name: refinement * room[name] for name in room})
     bodies, limits = moving_bodies(scene), tolerances(scene, physics, refinement)
-    spec, zone = _empty_spec(physics, limits, len(bodies)), scene.index(scene.zone)
+    spec, zone = _empty_spec(physics, limits), scene.index(scene.zone)
     # MuJoCo adds two geoms' margins.
     zone_margin = {"margin": limits.reach - limits.contact_margin / 2}
     moving = {index for body in bodies for index in body.objects}
@@ -166,6 +187,7 @@ def build_model(scene: Scene, physics: Physics, copies: int = 1, refinement: int
         limits,
         compiled,
         copies,
+        refinement,
         bodies,
         pose=np.tile(poses, (copies, 1)),
         mass=compiled.body_mass[1:].copy(),
@@ -178,20 +200,28 @@ def build_model(scene: Scene, physics: Physics, copies: int = 1, refinement: int
         obstacles=stacked(obstacles + [box_behind(*plane) for plane in _planes(scene)]),
         no_copy=np.zeros(copies, bool),
         falling=np.tile([0, -physics.gravity, 0, 0, 0, 0], (copies * len(bodies), 1)),
-        push_frames=[physics.frames(push.time) for push in scene.pushes],
+        pushes=[_impulse(scene, physics, push) for push in scene.pushes],
+        target=_body_of(scene, scene.target),
         geom_member=np.array(geom_member),
         pairs=pair_tables(scene, physics, copies),
     )
 
 
-def _empty_spec(physics: Physics, limits: Tolerances, bodies: int) -> mujoco.MjSpec:
+def _body_of(scene: Scene, name: str) -> int:
+    index = scene.index(name)
+    return next((b for b, objects in enumerate(scene.moving_bodies()) if index in objects), -1)
+
+
+def _impulse(scene: Scene, physics: Physics, push: Push) -> Impulse:
+    point = np.full(3, np.nan) if push.point is None else np.array(push.point, float)
+    body = _body_of(scene, push.object)
+    return Impulse(physics.frames(push.time), body, np.array(push.impulse, float), point)
+
+
+def _empty_spec(physics: Physics, limits: Tolerances) -> mujoco.MjSpec:
     spec = mujoco.MjSpec()
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
     spec.compiler.usethread = False
-    # MJX needs static shapes.
-    spec.add_numeric(
-        name="max_contact_points", data=[physics.mjx_contacts_per_body * bodies], size=1
-    )
     option = spec.option
     option.timestep = physics.time_step
     option.gravity = (0, -physics.gravity, 0)
@@ -201,7 +231,7 @@ def _empty_spec(physics: Physics, limits: Tolerances, bodies: int) -> mujoco.MjS
         50 if physics.adaptive else 10,
         physics.solver_tolerance,
     )
-    # Otherwise MJX integrates its own forces and not the acceleration that it is given.
+    # Otherwise MuJoCo may integrate its own forces and not the acceleration that it is given.
     option.disableflags = mujoco.mjtDisableBit.mjDSBL_EULERDAMP
     spec.default.geom.solimp = (physics.impedance, physics.impedance, 0.001, 0.5, 2)
     spec.default.geom.margin = limits.contact_margin / 2

@@ -18,6 +18,7 @@ class Tolerances(NamedTuple):
     size: float  # the thickness of the thinnest object that moves
     longest_step: float
     impact_travel: float  # how far a contact closes in the step in which it strikes
+    reach: float  # how far ahead contacts with the zone are found
     contact_margin: float
     touch_distance: float
     allowed_overlap: float
@@ -28,11 +29,6 @@ class Tolerances(NamedTuple):
     max_recovery_speed: float
     friction_tolerance: float
     collision_speed: float
-
-    @property
-    def reach(self) -> float:
-        """How far ahead contacts with the zone are found."""
-        return max(self.contact_margin, self.touch_distance)
 
 
 def tolerances(scene: Scene, physics: Physics, refinement: int = 1) -> Tolerances:
@@ -60,4 +56,6 @@ def tolerances(scene: Scene, physics: Physics, refinement: int = 1) -> Tolerance
         # In one step, gravity moves a body by at most half of `travel`.
         steps = max(math.ceil(physics.time_step * math.sqrt(2 * physics.gravity / travel)), 1)
     step = physics.time_step / steps
-    return Tolerances(size, step / refinement, travel / refinement, **scaled | given)
+    chosen = scaled | given
+    reach = max(chosen["contact_margin"], chosen["touch_distance"])
+    return Tolerances(size, step / refinement, travel / refinement, reach, **chosen)

@@ -90,7 +90,7 @@ class CEngine:
         return self._inertia
 
     def retire(self, state: State, copies: Array) -> State:
-        m, bodies = self._m, np.repeat(copies, len(self.model.bodies))
+        m, bodies = self._m, np.repeat(copies, self.model.per_copy)
         geoms = np.append(False, bodies)[m.geom_bodyid]
         m.geom_contype[geoms] = m.geom_conaffinity[geoms] = 0
         m.body_contype[1:][bodies] = m.body_conaffinity[1:][bodies] = 0

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from woven_jax.rigid.engines.vectors import dot, length, to_world
+from woven_jax.vectors import stored
 
 POINTS = 4
 FAR = 1e3  # the gap where there is no contact
@@ -45,7 +47,7 @@ class Convex(NamedTuple):
         centre, axis, spoke = self.axle
         sin, cos = dot(jnp.cross(axis, spoke), direction), dot(spoke, direction)
         half = jnp.where(sin**2 + cos**2 > _ON_END**2, jnp.arctan2(sin, cos), 0) / 2
-        turn = jnp.append(jnp.cos(half), jnp.sin(half) * axis)
+        turn = stored(jnp.append(jnp.cos(half), jnp.sin(half) * axis))
         corners, edges = (centre + to_world(turn, part - centre) for part in self[:2])
         normals = to_world(turn, self.normals)
         levels = self.levels + dot(normals - self.normals, centre)
@@ -58,18 +60,19 @@ class Manifold(NamedTuple):
     normal: Float[Array, "point 3"]  # from the first solid to the second
 
 
-def solid_contacts(a: Convex, b: Convex, margin: float, cylinders: bool) -> Manifold:
+def solid_contacts(a: Convex, b: Convex, margin: Array, cylinders: bool) -> Manifold:
     if cylinders:
         normal = _separating_axis(a, b, _between_edges(a, b)[1])
-        a, b = a.facing(normal), b.facing(-normal)
+        a, b = stored((a.facing(normal), b.facing(-normal)))
     on_a, across = _between_edges(a, b)
     normal = _separating_axis(a, b, across)
 
     # The solids meet where edges cross, and where a corner of one lies over the other.
     along = dot(across, normal)
     crossing = length(across - along[:, None] * normal) < _SLACK + _GRAZING * abs(along)
-    from_a, from_b = _cast(a.corners, normal, b), _cast(b.corners, -normal, a)
-    gap = jnp.concatenate([jnp.where(crossing, along, FAR), from_a, from_b]) - a.radius - b.radius
+    from_a, from_b = stored((_cast(a.corners, normal, b), _cast(b.corners, -normal, a)))
+    from_edges = stored(jnp.where(crossing, along, FAR))
+    gap = stored(jnp.concatenate([from_edges, from_a, from_b]) - a.radius - b.radius)
     start = jnp.concatenate([on_a, a.corners, b.corners - from_b[:, None] * normal])
     return _spread_out(gap, start + (a.radius + gap[:, None] / 2) * normal, normal, margin)
 
@@ -78,10 +81,10 @@ def plane_contacts(
     origin: Float[Array, "3"],
     normal: Float[Array, "3"],
     solid: Convex,
-    margin: float,
+    margin: Array,
     cylinders: bool,
 ) -> Manifold:
-    solid = solid.facing(-normal) if cylinders else solid
+    solid = stored(solid.facing(-normal)) if cylinders else solid
     gap = dot(solid.corners - origin, normal) - solid.radius
     point = solid.corners - (solid.radius + gap[:, None] / 2) * normal
     return _spread_out(gap, point, normal, margin)
@@ -90,24 +93,25 @@ def plane_contacts(
 def _between_edges(a: Convex, b: Convex) -> tuple[Array, Array]:
     """For each two edges, the point on the first that is nearest the second, and the way there."""
     on_a, on_b = _nearest_points(a.edges[:, None], b.edges[None])
-    return on_a.reshape(-1, 3), (on_b - on_a).reshape(-1, 3)
+    return stored((on_a.reshape(-1, 3), (on_b - on_a).reshape(-1, 3)))
 
 
 def _separating_axis(
     a: Convex, b: Convex, across: Float[Array, "edge*edge 3"]
 ) -> Float[Array, "3"]:
     """Of the faces' normals and the line between the nearest edges, the one that parts most."""
-    nearest = length(across).argmin()
+    nearest = stored(stored(length(across)).argmin())
     first, second = jnp.divmod(nearest, len(b.edges))
     # Where the edges all but meet, the line between them is lost in rounding.
     skew = jnp.cross(a.edges[first, 1] - a.edges[first, 0], b.edges[second, 1] - b.edges[second, 0])
     lines = jnp.stack([across[nearest], -across[nearest], skew, -skew])
     size = length(lines)[:, None]
     lines = jnp.where(size > 1e-7, lines / size, jnp.array([0.0, 1, 0]))
-    axes = jnp.concatenate([a.normals, -b.normals, lines])[:, None]
+    axes = stored(jnp.concatenate([a.normals, -b.normals, stored(lines)]))[:, None]
     apart = dot(axes, b.corners).min(axis=1) - dot(axes, a.corners).max(axis=1)
     # A face wins a tie, since its normal is exact.
-    return axes[apart.at[-len(lines) :].add(-1e-5).argmax(), 0]
+    handicap = np.where(np.arange(len(axes)) < len(axes) - len(lines), 0, 1e-5)
+    return stored(axes[(apart - handicap).argmax(), 0])
 
 
 def _nearest_points(a: Float[Array, "... 2 3"], b: Float[Array, "... 2 3"]) -> tuple[Array, Array]:
@@ -119,8 +123,8 @@ def _nearest_points(a: Float[Array, "... 2 3"], b: Float[Array, "... 2 3"]) -> t
     def part(numerator: Array, denominator: Array) -> Array:
         return jnp.clip(numerator / jnp.maximum(denominator, 1e-20), 0, 1)
 
-    t = part(uv * part(uo * vv - vo * uv, uu * vv - uv * uv) - vo, vv)
-    s = part(uv * t + uo, uu)
+    t = stored(part(uv * part(uo * vv - vo * uv, uu * vv - uv * uv) - vo, vv))
+    s = stored(part(uv * t + uo, uu))
     return start_a + s[..., None] * u, start_b + t[..., None] * v
 
 
@@ -137,13 +141,14 @@ def _cast(points: Float[Array, "point 3"], direction: Array, solid: Convex) -> A
     return jnp.where(hits & (distance > -FAR), distance, FAR)
 
 
-def _spread_out(gap: Array, point: Array, normal: Array, margin: float) -> Manifold:
+def _spread_out(gap: Array, point: Array, normal: Array, margin: Array) -> Manifold:
     """The deepest point, then each time the one furthest from those taken."""
+    gap, point = stored((gap, point))
 
     def take(apart: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
         usable = (gap < margin) & (apart > _SAME_POINT)
         # Of two points in nearly the same place, the deeper one counts.
-        best = jnp.where(usable, apart - 3 * gap, -FAR).argmax()
+        best = stored(jnp.where(usable, apart - 3 * gap, -FAR).argmax())
         offset = point - point[best]
         sideways = length(offset - dot(offset, normal)[:, None] * normal)
         found = jnp.where(usable[best], gap[best], FAR), point[best]

@@ -1,114 +1,198 @@
-"""The contacts of a whole model, in arrays of fixed size, for MJX to solve."""
+"""The contacts of a whole model, in arrays of fixed size, for MJX.
 
-from collections.abc import Iterator
+Shapes are data, so scenes share compiled code. Only near pairs are tested, a few at a time.
+"""
+
 from functools import partial
-from itertools import combinations_with_replacement, product
-from operator import itemgetter
+from itertools import product
+from typing import NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import mujoco
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 from scipy.spatial import ConvexHull
+from scipy.spatial.transform import Rotation
 
 from woven_jax.rigid.building.model import Model
-from woven_jax.rigid.engines.convex import (
-    FAR,
-    POINTS,
-    Convex,
-    Manifold,
-    plane_contacts,
-    solid_contacts,
-)
-from woven_jax.rigid.engines.vectors import dot, length
+from woven_jax.rigid.building.padding import extended
+from woven_jax.rigid.engines.convex import FAR, Convex, Manifold, plane_contacts, solid_contacts
+from woven_jax.rigid.engines.vectors import dot
 from woven_jax.rigid.shapes import unit_hulls
+from woven_jax.vectors import stored
 
 _TYPES = mujoco.mjtGeom
 _TUNED_SIZE = 0.2  # metres; the lengths in `convex` suit bodies of this thickness
 _NO_AXLE = np.zeros((3, 3))
 _BOX_CORNERS = np.array(list(product((-1, 1), repeat=3)))
-# Pairs of geoms, their contacts, and the least gap that a pair which was not tested may have.
-_Found = tuple[Array, Manifold, Array]
+_ENDLESS = 1e9  # metres; how far a plane's box reaches
+
+# A pair costs the product of its solids' edges, so solids are sorted by size.
+_PLANE, _ROUND, _SMALL, _LARGE = range(4)
+# The most corners, edges and faces. The large may have more than these, which are a cylinder's.
+_SIZES = {_ROUND: (2, 1, 0), _SMALL: (8, 12, 8), _LARGE: (32, 48, 18)}
 
 
-class Collider:
-    """Round geoms and hulls are stacked apart, since the round ones cost far less."""
+class _Test(NamedTuple):
+    first: int
+    second: tuple[int, ...]  # are all treated as the last
+    at_once: int
+    allowance: int | None  # multiplies the limit on near pairs; rings have many
 
-    def __init__(self, model: Model) -> None:
-        self._m = m = model.mujoco
-        self._physics, self._bodies = model.physics, len(model.bodies)
-        self._unit = unit = model.tolerances.size / _TUNED_SIZE
-        self._margin = model.tolerances.reach / unit
-        self._cylinders = int(_TYPES.mjGEOM_CYLINDER) in m.geom_type
-        self._planes = np.flatnonzero(m.geom_type == _TYPES.mjGEOM_PLANE)
-        kinds = (
-            [int(_TYPES.mjGEOM_SPHERE), int(_TYPES.mjGEOM_CAPSULE)],
-            [int(_TYPES.mjGEOM_BOX), int(_TYPES.mjGEOM_MESH), int(_TYPES.mjGEOM_CYLINDER)],
+
+_TESTS = (
+    _Test(_PLANE, (_ROUND, _SMALL, _LARGE), 4, None),
+    _Test(_ROUND, (_ROUND,), 32, 9),
+    _Test(_ROUND, (_SMALL, _LARGE), 4, 3),
+    _Test(_SMALL, (_SMALL,), 2, 1),
+    _Test(_SMALL, (_LARGE,), 1, 1),
+    _Test(_LARGE, (_LARGE,), 1, 1),
+)
+
+
+class Found(NamedTuple):
+    geoms: Int[Array, "contact 2"]
+    points: Manifold
+    total: Int[Array, ""]  # may exceed the room
+    crowded: Bool[Array, ""]  # some contacts may be missing
+
+
+class Collider(eqx.Module):
+    """Lengths are in `unit`s. Geoms that pad the list are in no pair."""
+
+    contacts: int = eqx.field(static=True)  # the room for them
+    needed: tuple[int, ...] = eqx.field(static=True)  # the tests that are compiled
+    unit: Float[Array, ""]
+    margin: Float[Array, ""]
+    body: Int[Array, " geom"]  # MuJoCo's; 0 is the world
+    member: Int[Array, " geom"]
+    position: Float[Array, "geom 3"]  # in the body's frame
+    axes: Float[Array, "geom 3 3"]
+    bounds: Float[Array, "geom 2 3"]  # the lowest and the highest corner, in the geom's frame
+    radius: Float[Array, " geom"]  # of a bounding sphere
+    solids: Convex
+    test: Int[Array, "geom geom"]  # an index into `_TESTS`, or -1
+    pairs: Int[Array, ""]  # the most near pairs that one test takes on
+
+    @classmethod
+    def of(cls, model: Model) -> "Collider":
+        m, unit = model.mujoco, model.tolerances.size / _TUNED_SIZE
+        solids = [_solid(m, geom, unit) for geom in range(m.ngeom)]
+        plane = m.geom_type == int(_TYPES.mjGEOM_PLANE)
+        sizes = np.array([[len(part) for part in solid[:3]] for solid in solids])
+        fits = [(sizes <= _SIZES[kind]).all(axis=1) for kind in (_ROUND, _SMALL)]
+        kinds = np.select([plane, *fits], [_PLANE, _ROUND, _SMALL], _LARGE)
+        centre, half = m.geom_aabb[:, :3], m.geom_aabb[:, 3:]
+        bounds = np.stack([centre - half, centre + half], axis=1)
+        bounds[plane] = _ENDLESS * np.array([(-1, -1, -1), (1, 1, 0)])
+        axes = Rotation.from_quat(m.geom_quat, scalar_first=True).as_matrix()
+        rows, tests = len(model.geom_member), _tests(kinds, m.geom_bodyid)
+        # A padded model stands for any scene, so it has every test, and room for a cylinder.
+        general = rows > m.ngeom
+        most = np.maximum(sizes.max(axis=0), _SIZES[_LARGE if general else _ROUND])
+        each = m.geom_bodyid, model.geom_member, m.geom_pos / unit, axes, bounds / unit
+        arrays = (
+            np.array(unit),
+            np.array(model.tolerances.reach / unit),
+            *(extended(part, rows) for part in each),
+            extended(np.where(plane, _ENDLESS, m.geom_rbound) / unit, rows),
+            _stacked(solids, rows, most),
+            np.pad(tests, (0, rows - m.ngeom), constant_values=-1),
+            np.array(model.per_copy * model.physics.mjx_pairs_per_body),
         )
-        groups = (np.flatnonzero(np.isin(m.geom_type, kind)) for kind in kinds)
-        self._groups = [
-            (g, _stacked([_solid(m, geom, unit) for geom in g.tolist()])) for g in groups if len(g)
-        ]
+        contacts = model.per_copy * model.physics.mjx_contacts_per_body
+        needed = tuple(number for number in range(len(_TESTS)) if general or number in tests)
+        return cls(contacts, needed, *jax.device_put(arrays))
 
-    def deepest(
-        self, position: Float[Array, "geom 3"], axes: Float[Array, "geom 3 3"], count: int
-    ) -> tuple[Int[Array, "contact 2"], Manifold, Bool[Array, ""]]:
-        """The geoms and points of the `count` deepest contacts, and whether any may be missing."""
-        position = position / self._unit
-        groups = [(g, jax.vmap(Convex.placed)(s, position[g], axes[g])) for g, s in self._groups]
-        found = [*self._with_planes(groups, position, axes), *self._mutual(groups, position, axes)]
-        geoms, manifolds, untested = jax.tree.map(lambda *parts: jnp.concatenate(parts), *found)
-        points = Manifold(*(part.reshape(-1, *part.shape[2:]) for part in manifolds))
-        gaps = jnp.append(points.gap, jnp.full(max(count - len(points.gap), 0), FAR))
-        kept = jax.lax.top_k(-gaps, count)[1]
-        # The rows that pad the list repeat the last point.
-        gap, point, normal = gaps[kept], points.point[kept], points.normal[kept]
-        gap = jnp.where(gap < FAR, gap * self._unit, FAR)
-        overflow = (untested < self._margin).any() | ((gaps < self._margin).sum() > count)
-        return geoms[kept // POINTS], Manifold(gap, point * self._unit, normal), overflow
+    def __call__(self, position: Float[Array, "body 3"], axes: Float[Array, "body 3 3"]) -> Found:
+        """For bodies in these poses, of which the first is the world."""
+        frames = axes[self.body]
+        position = position[self.body] / self.unit + dot(frames, self.position[:, None])
+        position, axes = stored((position, dot(frames[:, :, None], self.axes.mT[:, None])))
+        near = stored(jnp.where(self._least_gap(position, axes) < self.margin, self.test, -1))
+        up = jnp.tile(jnp.array([0.0, 1, 0]), (self.contacts, 1))
+        none = Manifold(jnp.full(self.contacts, FAR), 0 * up, up)
+        found = Found(jnp.zeros((self.contacts, 2), int), none, jnp.array(0), jnp.array(False))
+        for number in self.needed:
+            found = self._add(found, _TESTS[number], near == number, position, axes)
+        return found._replace(crowded=found.crowded | (found.total > self.contacts))
 
-    def _with_planes(
-        self, groups: list[tuple[np.ndarray, Convex]], position: Array, axes: Array
-    ) -> Iterator[_Found]:
-        meet = jax.vmap(partial(plane_contacts, margin=self._margin, cylinders=self._cylinders))
-        for geoms, solids in groups:
-            moving = np.flatnonzero(self._m.geom_bodyid[geoms])
-            if len(moving):
-                plane, row = np.array(list(product(self._planes, moving))).T
-                found = meet(position[plane], axes[plane, :, 2], _rows(solids, row))
-                yield jnp.column_stack([plane, geoms[row]]), found, jnp.empty(0)
+    def _add(self, found: Found, test: _Test, near: Array, position: Array, axes: Array) -> Found:
+        """Append the contacts of the `near` pairs."""
+        total = near.sum()
 
-    def _mutual(
-        self, groups: list[tuple[np.ndarray, Convex]], position: Array, axes: Array
-    ) -> Iterator[_Found]:
-        meet = jax.vmap(partial(solid_contacts, margin=self._margin, cylinders=self._cylinders))
-        body = self._m.geom_bodyid
-        for (geoms_a, a), (geoms_b, b) in combinations_with_replacement(groups, 2):
-            once = geoms_a[:, None] < geoms_b if a is b else True
-            rows = jnp.asarray(np.argwhere((body[geoms_a, None] != body[geoms_b]) & once))
-            pairs = jnp.column_stack([jnp.take(geoms_a, rows[:, 0]), jnp.take(geoms_b, rows[:, 1])])
-            # Rings are made of round geoms, and have many near pairs.
-            allowance = 3 ** sum(not solids.normals.size for solids in (a, b))
-            limit = allowance * self._physics.mjx_pairs_per_body * self._bodies
-            untested = jnp.empty(0)
-            if len(rows) > limit:
-                near, order = jax.lax.top_k(-self._least_gap(pairs, position, axes), limit + 1)
-                rows, pairs, untested = rows[order[:-1]], pairs[order[:-1]], -near[-1:]
-            if len(rows):
-                yield pairs, meet(_rows(a, rows[:, 0]), _rows(b, rows[:, 1])), untested
+        def placed(kind: int, geoms: Array) -> Convex:
+            corners, edges, faces = (None,) * 3 if kind == _LARGE else _SIZES[kind]
+            ends = corners, edges, faces, faces
+            parts = [part[:, :end] for part, end in zip(self.solids, ends, strict=False)]
+            solids = Convex(*(part[geoms] for part in (*parts, *self.solids[4:])))
+            return stored(jax.vmap(Convex.placed)(solids, position[geoms], axes[geoms]))
 
-    def _least_gap(self, pairs: Int[Array, "pair 2"], position: Array, axes: Array) -> Array:
+        def meet(first: Array, second: Array) -> Manifold:
+            b = placed(test.second[-1], second)
+            cylinders = test.second[-1] == _LARGE
+            if test.first == _PLANE:
+                onto = partial(plane_contacts, margin=self.margin, cylinders=cylinders)
+                return jax.vmap(onto)(position[first], axes[first, :, 2], b)
+            between = partial(solid_contacts, margin=self.margin, cylinders=cylinders)
+            return jax.vmap(between)(placed(test.first, first), b)
+
+        def some_more(turn: Array, found: Found) -> Found:
+            numbers = turn * test.at_once + jnp.arange(test.at_once)
+            pairs = stored(_nth(near, numbers))
+            points = meet(*pairs.T)
+            real = ((numbers < total)[:, None] & (points.gap < FAR)).ravel()
+            rows = jnp.where(real, found.total + real.cumsum() - 1, self.contacts)
+            points = Manifold(points.gap * self.unit, points.point * self.unit, points.normal)
+            geoms, kept = jax.tree.map(
+                lambda old, new: old.at[rows].set(new.reshape(-1, *old.shape[1:]), mode="drop"),
+                found[:2],
+                (pairs.repeat(points.gap.shape[1], axis=0), points),
+            )
+            return Found(geoms, kept, found.total + real.sum(), found.crowded)
+
+        crowded = False if test.allowance is None else total > test.allowance * self.pairs
+        turns = jnp.where(crowded, 0, -(-total // test.at_once))
+        return jax.lax.fori_loop(
+            0, turns, some_more, found._replace(crowded=found.crowded | crowded)
+        )
+
+    def _least_gap(self, position: Array, axes: Array) -> Float[Array, "geom geom"]:
         """From each geom's bounding box to the other's bounding sphere, or to its box."""
-        position = position * self._unit
-        box, other = jnp.take(self._m.geom_aabb, pairs, axis=0), pairs[:, ::-1]
-        centre = ((position[other] - position[pairs])[..., None] * axes[pairs]).sum(axis=-2)
-        outside = length(jnp.maximum(abs(centre - box[..., :3]) - box[..., 3:], 0))
-        to_sphere = outside - jnp.take(self._m.geom_rbound, other)
-        turn, far = axes[pairs].swapaxes(-1, -2) @ axes[other], box[:, ::-1, None]
-        apart = abs(centre + dot(turn, far[..., :3]) - box[..., :3])
-        to_box = length(jnp.maximum(apart - box[..., 3:] - dot(abs(turn), far[..., 3:]), 0))
-        return jnp.maximum(to_sphere, to_box).max(axis=1) / self._unit
+        low, high = self.bounds[:, 0], self.bounds[:, 1]
+        middle = position + dot(axes, (low + high)[:, None] / 2)
+        spans = stored((axes * (high - low)[:, None] / 2, middle))
+        to_sphere = to_box = jnp.zeros(())
+        for axis in range(3):
+            direction = axes[:, None, :, axis]
+            origin, centre = (dot(direction, at - position[:, None]) for at in (position, spans[1]))
+            reach = sum(abs(dot(direction, spans[0][..., side])) for side in range(3))
+            least, most = low[:, axis, None], high[:, axis, None]
+            to_sphere += jnp.maximum(jnp.maximum(least - origin, origin - most), 0) ** 2
+            to_box += jnp.maximum(jnp.maximum(least - centre, centre - most) - reach, 0) ** 2
+        gap = stored(jnp.maximum(jnp.sqrt(to_sphere) - self.radius, jnp.sqrt(to_box)))
+        return jnp.maximum(gap, gap.T)
+
+
+def _nth(mask: Bool[Array, "row column"], numbers: Int[Array, " n"]) -> Int[Array, "n 2"]:
+    """Where the true entries with these numbers are; somewhere, if there are too few."""
+    ends = mask.sum(axis=1).cumsum()
+    row = jnp.minimum((ends <= numbers[:, None]).sum(axis=1), len(mask) - 1)
+    within = mask[row].cumsum(axis=1)
+    column = (within + ends[row, None] - within[:, -1:] <= numbers[:, None]).sum(axis=1)
+    return jnp.stack([row, jnp.minimum(column, len(mask) - 1)], axis=1)
+
+
+def _tests(kinds: np.ndarray, body: np.ndarray) -> Int[np.ndarray, "geom geom"]:
+    """Each pair that can meet, once."""
+    tests, order = np.full((len(kinds),) * 2, -1, np.int8), np.arange(len(kinds))
+    once = (kinds[:, None] != kinds) | (order[:, None] < order)
+    for number, test in enumerate(_TESTS):
+        chosen = (kinds[:, None] == test.first) & np.isin(kinds, test.second)
+        tests[chosen & once & (body[:, None] != body)] = number
+    return tests
 
 
 def _solid(m: mujoco.MjModel, geom: int, unit: float) -> tuple[np.ndarray, ...]:
@@ -144,13 +228,11 @@ def _hull(points: Float[np.ndarray, "point 3"]) -> tuple[np.ndarray, ...]:
     )
 
 
-def _stacked(solids: list[tuple[np.ndarray, ...]]) -> Convex:
-    def padded(parts: tuple[np.ndarray, ...]) -> Array:
-        shape = max(np.shape(part) for part in parts)
-        return jnp.array(np.array([np.resize(part, shape) for part in parts]), float)
-
-    return Convex(*map(padded, zip(*solids, strict=True)))
-
-
-def _rows(solids: Convex, rows: Array | np.ndarray) -> Convex:
-    return jax.tree.map(itemgetter(rows), solids)
+def _stacked(solids: list[tuple[np.ndarray, ...]], rows: int, most: np.ndarray) -> Convex:
+    corners, edges, faces = most
+    shapes = (corners, 3), (edges, 2, 3), (faces, 3), (faces,), (), (3, 3)
+    stacks = (
+        np.array([np.resize(part, shape) for part in parts], float)
+        for parts, shape in zip(zip(*solids, strict=True), shapes, strict=True)
+    )
+    return Convex._make(extended(stack, rows) for stack in stacks)

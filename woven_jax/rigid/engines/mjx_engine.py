@@ -3,9 +3,9 @@
 Its room for contacts is fixed. A step that needs more ends in NaN, and so counts as diverged.
 """
 
-import copy
 from collections.abc import Callable
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -14,84 +14,112 @@ import numpy as np
 from mujoco import mjx
 
 from woven_jax.rigid.building.model import Model
+from woven_jax.rigid.building.padding import extended
+from woven_jax.rigid.engines.convex import POINTS
 from woven_jax.rigid.engines.engine import Array, Contacts, Solution, State
 from woven_jax.rigid.engines.mjx_collider import Collider
+from woven_jax.rigid.engines.mjx_solver import Problem, solve
 from woven_jax.rigid.engines.vectors import length
+from woven_jax.vectors import stored
+
+_STATIC = "physics", "copies", "refinement"
+_NOT_STEPPED = "scene", "mujoco", "bodies", "geom_member"  # None within compiled code
+_TRACED = [name for name in Model._fields if name not in _STATIC + _NOT_STEPPED]
 
 
+class _Work(NamedTuple):
+    m: Any
+    d: Any
+    problem: Problem
+    crowded: Array
+
+
+@jax.tree_util.register_pytree_node_class
 class MjxEngine:
+    """Passed as an argument to a compiled function, it is data: see `padded`."""
+
     xp: Any = jnp
 
     def __init__(self, model: Model) -> None:
         if model.copies != 1:
             raise ValueError("MJX steps a model of one copy. Use jax.vmap for more.")
-        self.model, self.pairs = model, jax.tree.map(jnp.asarray, model.pairs)
-        self._collider, self.live = Collider(model), np.ones(len(model.mass))
-        source = copy.copy(model.mujoco)
-        source.opt.jacobian = mujoco.mjtJacobian.mjJAC_DENSE
-        # MJX only counts the geoms, and has room for four points where two boxes meet.
-        solid = source.geom_type != mujoco.mjtGeom.mjGEOM_PLANE
-        source.geom_type[solid], source.geom_dataid[:] = mujoco.mjtGeom.mjGEOM_BOX, -1
-        self._m = mjx.put_model(source, impl="jax")
-        d = mjx.make_data(source, impl="jax")
-        blank = d._impl.contact
-        self._d = d.tree_replace(
-            {
-                "_impl.contact.includemargin": blank.includemargin + model.tolerances.reach,
-                "_impl.contact.friction": jnp.ones_like(blank.friction),
-                "_impl.contact.solref": blank.solref + source.geom_solref[0],
-                "_impl.contact.solimp": blank.solimp + source.geom_solimp[0],
-            }
+        arrays = (
+            {name: getattr(model, name) for name in _TRACED},
+            extended(np.ones(len(model.bodies)), model.per_copy),
+            extended(model.mujoco.body_invweight0, model.per_copy + 1),
         )
+        fields, self.live, self._lightness = jax.device_put(jax.tree.map(np.asarray, arrays))
+        self.model, self._collider = model._replace(**fields), Collider.of(model)
+        self.pairs = self.model.pairs
+
+    def tree_flatten(self) -> tuple[Any, Any]:
+        traced, static = ([getattr(self.model, n) for n in names] for names in (_TRACED, _STATIC))
+        return (traced, self.live, self._lightness, self._collider), tuple(static)
+
+    @classmethod
+    def tree_unflatten(cls, static: Any, children: Any) -> Self:
+        engine = cls.__new__(cls)
+        traced, engine.live, engine._lightness, engine._collider = children
+        fields = dict(zip([*_TRACED, *_STATIC], [*traced, *static], strict=True))
+        engine.model = Model._make(map(fields.get, Model._fields))
+        engine.pairs = engine.model.pairs
+        return engine
 
     def collide(self, state: State) -> tuple[Any, Contacts]:
-        m = self._with_masses(state.mass_factor)
-        d = self._d.replace(qpos=state.pose.ravel(), qvel=state.velocity.ravel())
-        for stage in (mjx.kinematics, mjx.com_pos, mjx.crb, mjx.factor_m):
-            d = stage(m, d)
-        geoms, found, overflow = self._collider.deepest(d.geom_xpos, d.geom_xmat, d._impl.ncon)
-        contact = d._impl.contact.replace(
-            geom=geoms, dist=found.gap, pos=found.point, frame=_frames(found.normal)
+        model, collider = self.model, self._collider
+        source = _free_bodies(model.per_copy, collider.contacts, model.physics.impedance)
+        with jax.ensure_compile_time_eval():
+            m, d = mjx.put_model(source, impl="jax"), mjx.make_data(source, impl="jax")
+        m = m.replace(body_invweight0=self._lightness)
+        d = d.replace(qpos=state.pose.ravel(), qvel=state.velocity.ravel())
+        d = mjx.com_pos(m, mjx.kinematics(m, d))
+        geoms, found, _, crowded = collider(d.xpos, d.xmat)
+        blank = d._impl.contact
+        contact = blank.replace(
+            geom=collider.body[geoms] + m.ngeom - m.nbody,
+            dist=found.gap,
+            pos=found.point,
+            frame=stored(_frames(found.normal)),
+            includemargin=blank.includemargin + model.tolerances.reach,
+            friction=jnp.ones_like(blank.friction),
+            solref=blank.solref + source.geom_solref[0],
+            solimp=blank.solimp + source.geom_solimp[0],
         )
-        d = mjx.make_constraint(m, d.tree_replace({"_impl.contact": contact}))
-        members = jnp.take(self.model.geom_member, geoms)
-        active = found.gap < self.model.tolerances.reach
+        rows = mjx.make_constraint(m, d.tree_replace({"_impl.contact": contact}))._impl
+        members, active = collider.member[geoms], found.gap < model.tolerances.reach
         pair = jnp.where(active, self.pairs.column[members[:, 0], members[:, 1]], 0)
-        velocity = (d._impl.efc_J @ d.qvel).reshape(-1, 3)
-        return (m, d, pair, overflow), Contacts(pair, found.gap, found.point, velocity)
+        jacobian = stored(rows.efc_J.reshape(-1, 3, m.nv).swapaxes(0, 1))
+        # The free acceleration, the friction and the wish are given later.
+        later: Any = None
+        stiffness = jnp.where(active, rows.efc_D[::3], 0)
+        problem = Problem(self.inertia(state).ravel(), later, jacobian, stiffness, later, later)
+        work = _Work(m, d, problem, crowded)
+        return work, Contacts(pair, found.gap, found.point, self.at_contacts(work, state.velocity))
 
     def accept(self, work: Any, acceleration: Array) -> Any:
-        m, d, *rest = work
-        free = jnp.ravel(acceleration)
-        return m, d.replace(qacc_smooth=free, qfrc_smooth=mjx.mul_m(m, d, free)), *rest
+        return work._replace(problem=work.problem._replace(free=jnp.ravel(acceleration)))
 
     def solve(self, work: Any, friction: Array, change: Array, guess: Array, dt: Array) -> Solution:
-        m, d, pair, _ = work
-        d = d.tree_replace(
-            {
-                "qacc_warmstart": guess.ravel(),
-                "_impl.efc_aref": jnp.where(pair[:, None] > 0, change / dt, 0).ravel(),
-                "_impl.contact.friction": d._impl.contact.friction.at[:, :2].set(friction[:, None]),
-            }
+        physics, problem = self.model.physics, work.problem
+        wanted = jnp.where(problem.stiffness > 0, change.T / dt, 0)
+        problem = problem._replace(friction=friction, wanted=wanted)
+        # MuJoCo's tolerance is a part of the inertia's trace.
+        tolerance = (
+            physics.solver_tolerance * self.live @ problem.inertia.reshape(-1, 6).sum(axis=1)
         )
-        d = mjx.solve(m, d)
-        return Solution(
-            d.qacc.reshape(-1, 6),
-            dt * (d._impl.efc_J @ d.qacc).reshape(-1, 3),
-            dt * d._impl.efc_force.reshape(-1, 3),
-        )
+        found, force = solve(stored(problem), guess.ravel(), physics.solver_iterations, tolerance)
+        return Solution(found.reshape(-1, 6), dt * self.at_contacts(work, found), dt * force.T)
 
     def at_contacts(self, work: Any, motion: Array) -> Array:
-        return (work[1]._impl.efc_J @ motion.ravel()).reshape(-1, 3)
+        return (work.problem.jacobian @ motion.ravel()).T
 
     def on_bodies(self, work: Any, impulse: Array) -> Array:
-        return (impulse.ravel() @ work[1]._impl.efc_J).reshape(-1, 6)
+        return jnp.tensordot(impulse.T, work.problem.jacobian).reshape(-1, 6)
 
     def integrate(self, work: Any, state: State, acceleration: Array, dt: Array) -> State:
-        m, d, _, overflow = work
-        m = m.tree_replace({"opt.timestep": jnp.asarray(dt, float)})
-        d = mjx.euler(m, d.replace(qacc=acceleration.ravel()))
-        velocity = jnp.where(overflow, jnp.nan, d.qvel)
+        m = work.m.tree_replace({"opt.timestep": jnp.asarray(dt, float)})
+        d = mjx.euler(m, work.d.replace(qacc=acceleration.ravel()))
+        velocity = jnp.where(work.crowded, jnp.nan, d.qvel)
         return state._replace(pose=d.qpos.reshape(-1, 7), velocity=velocity.reshape(-1, 6))
 
     def inertia(self, state: State) -> Array:
@@ -123,13 +151,26 @@ class MjxEngine:
     def rows(self, mask: Array) -> Array:
         return jnp.arange(len(mask))
 
-    def _with_masses(self, factor: Array) -> Any:
-        m, scale = self._m, jnp.concatenate([jnp.ones(1), factor])
-        return m.replace(
-            body_mass=m.body_mass * scale,
-            body_subtreemass=m.body_subtreemass * scale,
-            body_inertia=m.body_inertia * scale[:, None],
-        )
+
+@cache
+def _free_bodies(bodies: int, contacts: int, impedance: float) -> mujoco.MjModel:
+    """All that MJX needs to know of any scene of this size. The last geoms stand for the bodies."""
+    spec = mujoco.MjSpec()
+    spec.add_numeric(name="max_contact_points", data=[contacts], size=1)
+    spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+    spec.option.jacobian = mujoco.mjtJacobian.mjJAC_DENSE
+    # Otherwise MJX integrates its own forces and not the acceleration that it is given.
+    spec.option.disableflags = mujoco.mjtDisableBit.mjDSBL_EULERDAMP
+    spec.default.geom.solimp[:2] = impedance
+    spec.default.geom.type, spec.default.geom.size = mujoco.mjtGeom.mjGEOM_BOX, (1, 1, 1)
+    # MJX makes no more room than its own colliders could fill.
+    for _ in range(contacts // (POINTS * bodies) + 1):
+        spec.worldbody.add_geom()
+    for _ in range(bodies):
+        body = spec.worldbody.add_body()
+        body.add_freejoint()
+        body.add_geom()
+    return spec.compile()
 
 
 def _frames(normal: Array) -> Array:

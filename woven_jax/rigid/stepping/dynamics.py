@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from jaxtyping import Bool, Float
 
+from woven_jax.rigid.building.model import Impulse
 from woven_jax.rigid.engines.engine import Array, Contacts, Engine, Solution, State
 from woven_jax.rigid.engines.vectors import cross, length, to_body, turned_to
 from woven_jax.rigid.stepping.contacts import contact_law, solve_contacts, undo_overlaps
@@ -44,7 +45,7 @@ def step(
     model, xp = engine.model, engine.xp
     whole = model.physics.time_step
     state = apply_pushes(engine, state, frame)
-    if not model.physics.adaptive and model.tolerances.longest_step == whole:
+    if not model.physics.adaptive and model.refinement == 1:
         return substep(engine, state, whole, deflection)[:2]
 
     def onward(carry: tuple[State, StepInfo, Array]) -> tuple[State, StepInfo, Array]:
@@ -93,20 +94,20 @@ def substep(
 
 def apply_pushes(engine: Engine, state: State, frame: Array) -> State:
     model, xp = engine.model, engine.xp
-    for push, due in zip(model.scene.pushes, model.push_frames, strict=True):
+    for push in model.pushes:
 
-        def pushed(state: State, push: Array = push) -> State:
-            bodies = slice(model.body_of(push.object), None, len(model.bodies))
+        def pushed(state: State, push: Impulse = push) -> State:
+            bodies = model.in_each_copy(push.body)
             centre, orientation = state.pose[bodies, :3], state.pose[bodies, 3:]
-            point = centre if push.point is None else xp.asarray(push.point)
-            impulse = xp.broadcast_to(xp.asarray(push.impulse), centre.shape)
+            point = xp.where(xp.isnan(push.point), centre, push.point)
+            impulse = xp.broadcast_to(push.impulse, centre.shape)
             moment = to_body(orientation, cross(point - centre, impulse))
             wrench = engine.put(
                 xp.zeros_like(state.velocity), bodies, xp.concatenate([impulse, moment], axis=1)
             )
             return state._replace(velocity=state.velocity + wrench / engine.inertia(state))
 
-        state = engine.when(frame == due, pushed, state)
+        state = engine.when(frame == push.frame, pushed, state)
     return state
 
 
@@ -164,7 +165,7 @@ def find_touch(
         travel = dt * xp.minimum(contacts.velocity[rows, 0], 0)
         close = contacts.gap[rows] + travel <= model.tolerances.touch_distance
         touching = near[rows] & (close | (solution.impulse[rows, 0] > 0))
-        copy = engine.pairs.bodies[1, contacts.pair[rows]] // len(model.bodies)
+        copy = engine.pairs.bodies[1, contacts.pair[rows]] // model.per_copy
         count = engine.sum_by(copy, touching * 1.0, model.copies)
         total = engine.sum_by(copy, touching[:, None] * contacts.point[rows], model.copies)
         return count > 0, total / xp.maximum(count, 1)[:, None]

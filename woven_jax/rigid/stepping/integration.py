@@ -28,17 +28,23 @@ def advance(
         # Euler's step moves a body at its final velocity, which suits an impact. Under a steady
         # force the mean velocity is exact.
         moving = moving - acceleration * _is_steady(engine, state, acceleration)[:, None] / 2
-    if model.precesses.any():
+
+    def turning(moving: Rates) -> Rates:
         spin = (state.velocity + dt * acceleration)[_SPIN]
         halfway = _precessed(engine, spin, spin * dt / 2) - spin
-        moving = moving + xp.concatenate([0 * spin, halfway / dt], axis=1)
+        return moving + xp.concatenate([0 * spin, halfway / dt], axis=1)
+
+    precesses = engine.any(model.precesses)
+    moving = engine.when(precesses, turning, moving)
     after = engine.integrate(work, state, moving, dt)
     velocity = after.velocity + kick
     if moving is not acceleration:
         velocity += dt * (acceleration - moving)
-    spin = velocity[_SPIN]
-    if model.precesses.any():
-        spin = _precessed(engine, spin, after.velocity[_SPIN] * dt)
+    spin = engine.when(
+        precesses,
+        lambda spin: _precessed(engine, spin, after.velocity[_SPIN] * dt),
+        velocity[_SPIN],
+    )
     kept = xp.maximum(1 - model.drag * dt, 0)[:, None]
     return State(after.pose, engine.put(velocity, _SPIN, spin * kept), acceleration, *after[3:])
 

@@ -27,7 +27,7 @@ def perturbed(engine: Engine, state: State, by: Perturbation, leeway: Leeway) ->
     A moving body turns with its velocity, and keeps its momentum along the floor: the push that
     started it would have sent a lighter body faster. What it carries goes along.
     """
-    xp, copies, count = engine.xp, engine.model.copies, len(engine.model.bodies)
+    xp, copies, count = engine.xp, engine.model.copies, engine.model.per_copy
     in_widths = xp.concatenate([by.offset.reshape(copies, count, 2), by.zone_offset[:, None]], 1)
     offset = in_widths * leeway.width[:, None]
     distance = xp.hypot(offset[..., 0], offset[..., 1]) + 1e-12
@@ -44,21 +44,21 @@ def perturbed(engine: Engine, state: State, by: Perturbation, leeway: Leeway) ->
     return state._replace(
         velocity=xp.stack([cos * x + sin * z, y, cos * z - sin * x, *spin], axis=1),
         mass_factor=state.mass_factor * by.mass_factor,
-        drift=state.drift + xp.concatenate([offset, turn], axis=1),
+        drift=state.drift + xp.concatenate([offset, turn], axis=1) * engine.live[:, None],
     )
 
 
 def furthest_drift(engine: Engine, state: State) -> Float[Array, " copy"]:
     """How far any point has still to go. A copy's bodies arrive together, so no stack shears."""
     model = engine.model
-    scale = np.column_stack([np.ones((len(model.sweep), 2)), model.sweep])
+    scale = engine.xp.column_stack([np.ones((len(model.sweep), 2)), model.sweep])
     return length(state.drift * scale).reshape(model.copies, -1).max(axis=1)
 
 
 def apply_drift(engine: Engine, work: Any, contacts: Contacts, state: State) -> State:
     """Move bodies a little at a time, so that none jumps through a bowl's wall or off its post."""
     xp, model = engine.xp, engine.model
-    count = len(model.bodies)
+    count = model.per_copy
     share = xp.minimum(model.tolerances.drift_step / furthest_drift(engine, state), 1)
     now = state.drift * share.repeat(count)[:, None]
     going = ~_blocked(engine, work, contacts, state, now).repeat(count)[:, None]
@@ -81,5 +81,5 @@ def _blocked(
     goal = engine.pairs.is_goal.take(contacts.pair)
     least = xp.where(goal, limits.touch_distance + limits.drift_step / 2, -limits.deep_overlap)
     stops = (contacts.gap - nearer < least) & (nearer > limits.allowed_overlap / 10)
-    copy = xp.maximum(engine.pairs.bodies[1].take(contacts.pair), 0) // len(model.bodies)
+    copy = xp.maximum(engine.pairs.bodies[1].take(contacts.pair), 0) // model.per_copy
     return engine.sum_by(copy, 1.0 * (stops & (contacts.pair > 0)), model.copies) > 0

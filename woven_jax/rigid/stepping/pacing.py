@@ -54,7 +54,7 @@ def _until_unseen_contact(engine: Engine, state: State, spin: Array) -> Array:
 def _until_boxes_meet(engine: Engine, state: State, velocity: Array, swing: Array) -> Array:
     """Conservative advancement along the axes of each box, so sliding and flight cost little."""
     model, xp, limits = engine.model, engine.xp, engine.model.tolerances
-    count, own, turn = len(model.bodies), model.boxes, state.pose[:, 3:]
+    count, own, turn = model.per_copy, model.boxes, state.pose[:, 3:]
     centre = state.pose[:, :3] + to_world(turn, own.centre)
     placed = centre, to_world(turn[:, None], own.axes), own.half, own.rounding, velocity, swing
     moving = [xp.reshape(part, (model.copies, count, *part.shape[1:])) for part in placed]

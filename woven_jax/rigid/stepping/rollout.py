@@ -42,7 +42,7 @@ def roll_out(
     """
     model, xp = engine.model, engine.xp
     copies, step = model.copies, step or partial(dynamics.step, engine)
-    targets = slice(model.body_of(model.scene.target), None, len(model.bodies)), slice(3)
+    targets = model.in_each_copy(model.target), slice(3)
 
     def advance(carry: Any) -> Any:
         frame, state, path, outcomes = carry
