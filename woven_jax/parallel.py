@@ -1,5 +1,6 @@
 """Independent jobs on all cores."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -60,6 +61,11 @@ def process_map(
     work: Callable[[Any], Any], jobs: Sequence[Any], workers: int, label: str | None
 ) -> Iterator[Any]:
     """In processes, not threads: a third of each rigid step holds the interpreter lock."""
-    pool = Parallel(min(workers, max(len(jobs), 1)), return_as="generator")
+    pool = Parallel(min(workers, max(len(jobs), 1)), return_as="generator", initializer=_cpu_only)
     results = pool(delayed(work)(job) for job in jobs)
     yield from with_progress(results, label, len(jobs))
+
+
+def _cpu_only() -> None:
+    """Or each worker would open the GPU, and take some of its memory."""
+    os.environ.update(JAX_PLATFORMS="cpu", JAX_DEFAULT_DEVICE="cpu")

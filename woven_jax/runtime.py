@@ -1,7 +1,12 @@
-"""How this package's own entry points are compiled."""
+"""How this package's own entry points are compiled, and where they run.
+
+One simulation is thousands of tiny kernels in a row, too small to fill an accelerator. So work
+runs on the CPU, unless it is a large batch or JAX's default device has been set.
+"""
 
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache, wraps
 from typing import Any
 
@@ -26,7 +31,18 @@ TRACING = threading.RLock()
 
 
 def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
+    return _device().platform == "cpu"
+
+
+def devices(accelerate: bool) -> list[Any]:
+    """All of one kind: accelerators, if there are any and the work is worth them."""
+    return jax.local_devices(backend=None if accelerate else _device().platform)
+
+
+def on(device: Any) -> AbstractContextManager[Any]:
+    """Within this, the thread's work runs on `device`."""
+    # A default device is part of what JAX compiles for, so none is set where there is no choice.
+    return nullcontext() if jax.default_backend() == "cpu" else jax.default_device(device)
 
 
 def compiled(function: Callable[..., Any], *static: str, light: bool = False) -> Callable[..., Any]:
@@ -38,20 +54,33 @@ def compiled(function: Callable[..., Any], *static: str, light: bool = False) ->
 
     @wraps(function)
     def traced(*args: Any, **kwargs: Any) -> Any:
-        with TRACING:
+        # A GPU may otherwise round the factors of a product to three digits.
+        with TRACING, jax.default_matmul_precision("highest"):
             return function(*args, **kwargs)
 
     @cache
-    def jitted() -> Any:
+    def jitted(for_cpu: bool) -> Any:
         _keep_compiled_code()
-        options = (_IN_HASTE if light else _CPU_OPTIONS) if on_cpu() else None
+        options = (_IN_HASTE if light else _CPU_OPTIONS) if for_cpu else None
         return jax.jit(traced, static_argnames=static, compiler_options=options)
 
-    return lambda *args, **kwargs: jitted()(*args, **kwargs)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        with on(_device()):
+            return jitted(on_cpu())(*args, **kwargs)
+
+    return run
 
 
 def light(function: Callable[..., Any]) -> Callable[..., Any]:
     return compiled(function, light=True)
+
+
+def _device() -> Any:
+    chosen = jax.config.jax_default_device
+    if chosen is None:
+        allowed = jax.config.jax_platforms or "cpu"
+        chosen = "cpu" if "cpu" in allowed else jax.default_backend()
+    return jax.local_devices(backend=chosen)[0] if isinstance(chosen, str) else chosen
 
 
 def _keep_compiled_code() -> None:

@@ -35,6 +35,7 @@ def main() -> None:
     if command not in COMMANDS:
         fail(f"There is no command {command!r}.\n{USAGE}")
 
+    _spare_accelerators()
     import hydra
 
     from woven_jax.cli.job import run_job
@@ -46,3 +47,12 @@ def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"
     with short_errors(command):
         hydra.main(str(CONF), command, execution_whitelist=_TRUSTED_TARGETS)(run_job)()
+
+
+def _spare_accelerators() -> None:
+    """JAX reads these when it is first imported, here or in a job's own process."""
+    # Otherwise the first job of a sweep takes three quarters of a GPU's memory.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    if "cpu" in (os.environ.get("JAX_PLATFORMS") or "cpu"):
+        # Or every stray operation on an array is compiled for the GPU, and copied there and back.
+        os.environ.setdefault("JAX_DEFAULT_DEVICE", "cpu")

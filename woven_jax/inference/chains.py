@@ -23,6 +23,8 @@ from woven_jax.parallel import thread_map
 
 # A step's intermediate arrays take about this many times the memory of its particles.
 _WORKING_COPIES = 40
+# Fewer particles in all take under a minute of one core, which may not repay a GPU's compilation.
+_WORTH_ACCELERATING = 1000
 
 
 @jax.tree_util.register_static
@@ -63,23 +65,27 @@ def filter_chains(
 
     One step is compiled, so neither the number of steps nor of chains causes a compilation.
     """
-    devices, count = jax.local_devices(), len(chains.key)
+    count = len(chains.key)
+    devices = runtime.devices(accelerate=count * spec.particles >= _WORTH_ACCELERATING)
+    with runtime.on(devices[0]):
+        batched = not runtime.on_cpu()
     frames = _unstacked((inputs, observations))
     placed = [jax.device_put((world, frames), device) for device in devices]
-    size = 1 if runtime.on_cpu() else _batch_size(spec, world, chains, memory_mb, len(devices))
+    size = _batch_size(spec, world, chains, memory_mb, len(devices)) if batched else 1
 
     def run(number: int) -> FilterInfo:
         members = np.arange(number * size, (number + 1) * size) % count
         batch = jax.tree.map(lambda leaf: leaf[members], chains)
         world, frames = placed[number % len(devices)]
-        batch, state = _init(spec, world, jax.device_put(batch, devices[number % len(devices)]))
-        infos = []
-        for frame in frames:
-            batch, state, info = _step(spec, world, batch, state, frame)
-            infos.append(jax.device_get(info))
+        device, infos = devices[number % len(devices)], []
+        with runtime.on(device):
+            batch, state = _init(spec, world, jax.device_put(batch, device))
+            for frame in frames:
+                batch, state, info = _step(spec, world, batch, state, frame)
+                infos.append(jax.device_get(info))
         return jax.tree.map(lambda *steps: np.stack(steps, 1), *infos)
 
-    threads = workers if runtime.on_cpu() else len(devices)
+    threads = len(devices) if batched else workers
     results = thread_map(run, range(-(-count // size)), threads, label)
     info = jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
     if not np.isfinite(info.log_evidence).all():

@@ -15,7 +15,7 @@ from woven_jax.errors import SimulationError
 from woven_jax.observers.rivals.cloth.interface import Training, clips_of
 from woven_jax.observers.rivals.cloth.slow_fusion import Clips, SlowFusion
 from woven_jax.records import Record
-from woven_jax.runtime import compiled
+from woven_jax.runtime import compiled, devices, on
 from woven_jax.store.cache import cached, source_digest
 
 # Shards that are in memory together, and whose clips are shuffled together.
@@ -57,7 +57,8 @@ def train(training: Training, settings: NetworkSettings, seed: int) -> Iterator[
         for done, clips, labels in _batches(training, used, settings.batch, random):
             progress = (epoch + done) / settings.epochs
             rate = settings.learning_rate * (1 + np.cos(np.pi * progress)) / 2
-            state, loss = _update(state, clips, labels, np.float32(rate))
+            with on(devices(accelerate=True)[0]):
+                state, loss = _update(state, clips, labels, np.float32(rate))
             # Waiting here keeps batches from piling up in memory.
             losses.append(float(loss))
         if not np.isfinite(losses).all():
