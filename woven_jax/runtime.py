@@ -11,6 +11,7 @@ from functools import cache, wraps
 from typing import Any
 
 import jax
+import numpy as np
 from jax.experimental.compilation_cache import compilation_cache
 
 from woven_jax.paths import cache_root
@@ -30,19 +31,34 @@ _IN_HASTE = {"xla_backend_optimization_level": 0, "xla_cpu_multi_thread_eigen": 
 TRACING = threading.RLock()
 
 
+def current_device() -> Any:
+    """Where this thread's work runs."""
+    chosen = jax.config.jax_default_device
+    if chosen is None:
+        allowed = jax.config.jax_platforms or "cpu"
+        chosen = "cpu" if "cpu" in allowed else jax.default_backend()
+    return jax.local_devices(backend=chosen)[0] if isinstance(chosen, str) else chosen
+
+
 def on_cpu() -> bool:
-    return _device().platform == "cpu"
+    return current_device().platform == "cpu"
 
 
 def devices(accelerate: bool) -> list[Any]:
     """All of one kind: accelerators, if there are any and the work is worth them."""
-    return jax.local_devices(backend=None if accelerate else _device().platform)
+    return jax.local_devices(backend=None if accelerate else current_device().platform)
 
 
 def on(device: Any) -> AbstractContextManager[Any]:
     """Within this, the thread's work runs on `device`."""
     # A default device is part of what JAX compiles for, so none is set where there is no choice.
     return nullcontext() if jax.default_backend() == "cpu" else jax.default_device(device)
+
+
+def to_device(tree: Any) -> Any:
+    """As arrays on the current device, so that no call has to copy them there."""
+    with on(current_device()):
+        return jax.device_put(jax.tree.map(np.asarray, tree))
 
 
 def compiled(function: Callable[..., Any], *static: str, light: bool = False) -> Callable[..., Any]:
@@ -65,7 +81,7 @@ def compiled(function: Callable[..., Any], *static: str, light: bool = False) ->
         return jax.jit(traced, static_argnames=static, compiler_options=options)
 
     def run(*args: Any, **kwargs: Any) -> Any:
-        with on(_device()):
+        with on(current_device()):
             return jitted(on_cpu())(*args, **kwargs)
 
     return run
@@ -73,14 +89,6 @@ def compiled(function: Callable[..., Any], *static: str, light: bool = False) ->
 
 def light(function: Callable[..., Any]) -> Callable[..., Any]:
     return compiled(function, light=True)
-
-
-def _device() -> Any:
-    chosen = jax.config.jax_default_device
-    if chosen is None:
-        allowed = jax.config.jax_platforms or "cpu"
-        chosen = "cpu" if "cpu" in allowed else jax.default_backend()
-    return jax.local_devices(backend=chosen)[0] if isinstance(chosen, str) else chosen
 
 
 def _keep_compiled_code() -> None:

@@ -22,6 +22,7 @@ from woven_jax.cloth.scene import ZERO, FreeBox, Motion, Prop, Scene
 from woven_jax.cloth.sheet import HARDENING, Sheet, build_sheet
 from woven_jax.cloth.springs import Positions
 from woven_jax.geometry.solids import Solid
+from woven_jax.runtime import to_device
 from woven_jax.vectors import Scalar
 
 MAX_GRID = 512
@@ -208,7 +209,7 @@ def build_stage(scene: Scene, grid: GridSize, solver: Solver) -> tuple[Stage, Dr
         jnp.asarray(targets.swapaxes(-1, -2)),
         prop_solids(scene.props, times, dt),
     )
-    return jax.device_put(jax.tree.map(np.asarray, (stage, drive)))
+    return to_device((stage, drive))
 
 
 def prop_solids(props: tuple[Prop, ...], times: np.ndarray, dt: float) -> Solid:

@@ -22,7 +22,7 @@ from woven_jax.measuring.settings import CalibratedSettings
 from woven_jax.measuring.takes.set_up import Resolution, build_take
 from woven_jax.measuring.takes.unknowns import Unknowns
 from woven_jax.measuring.takes.views import Views
-from woven_jax.runtime import light
+from woven_jax.runtime import light, to_device
 from woven_jax.worlds.fabric_prior import Prior
 from woven_jax.worlds.fixed_cloth import FixedWorld, fixed_program
 from woven_jax.worlds.simulator_error import Windows
@@ -57,7 +57,7 @@ class Model:
 
     @cached_property
     def windows(self) -> tuple[Windows, ...]:
-        return _placed(tuple(self._windows(index) for index in range(len(self.views))))
+        return to_device(tuple(self._windows(index) for index in range(len(self.views))))
 
     @cached_property
     def seen(self) -> tuple[Any, ...]:
@@ -69,12 +69,12 @@ class Model:
             (seen.points if views.camera else seen)[len(views.times) :] = np.nan
             return seen
 
-        return _placed(tuple(map(filled, self.views)))
+        return to_device(tuple(map(filled, self.views)))
 
     @cached_property
     def problem(self) -> Problem:
         one_step = jax.tree.map(lambda leaf: np.asarray(leaf)[None], (self.windows, self.seen))
-        return Problem(self.builder, self._world(self.takes), *_placed(one_step))
+        return Problem(self.builder, self._world(self.takes), *to_device(one_step))
 
     @cached_property
     def priors(self) -> Problem:
@@ -166,11 +166,7 @@ class Model:
 
     def _world(self, takes: tuple[Take, ...]) -> FixedWorld:
         discrepancies = {name: np.array(self.discrepancy(name)) for name in self.unknowns.names}
-        return FixedWorld(takes, *_placed((self.unknowns.prior, discrepancies)))
-
-
-def _placed(tree: Any) -> Any:
-    return jax.device_put(jax.tree.map(np.asarray, tree))
+        return FixedWorld(takes, *to_device((self.unknowns.prior, discrepancies)))
 
 
 @light

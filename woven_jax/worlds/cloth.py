@@ -15,6 +15,7 @@ from woven_jax.cloth import step as physics
 from woven_jax.cloth.scene import Scene
 from woven_jax.cloth.stage import ClothState, Drive, Solver, Stage, build_stage
 from woven_jax.inference.program import Program
+from woven_jax.runtime import to_device
 from woven_jax.sensors.depth import Projection, render_depth
 from woven_jax.sensors.depth_field import FRAMES_PER_FIELD, depth_field
 from woven_jax.worlds.cloth_material import paper_material
@@ -171,6 +172,4 @@ def build_world(
         stages, tuple(jnp.asarray(scene.pinhole().projection) for scene in scenes), beliefs, noise
     )
     fields = np.stack([_observed_field(np.nan_to_num(window)) for window in windows])
-    return jax.device_put(
-        jax.tree.map(np.asarray, (world, Inputs(drives, ~np.isnan(windows)), fields))
-    )
+    return to_device((world, Inputs(drives, ~np.isnan(windows)), fields))

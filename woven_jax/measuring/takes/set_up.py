@@ -12,7 +12,7 @@ from woven_jax.cloth.scene import Air, Motion, Scene
 from woven_jax.cloth.stage import GridSize, Solver, build_stage, prop_solids
 from woven_jax.geometry.solids import surface
 from woven_jax.measuring.takes.views import Views
-from woven_jax.runtime import light
+from woven_jax.runtime import light, to_device
 from woven_jax.sensors.surface import lattice
 from woven_jax.worlds.take import Quantities, Take
 
@@ -91,7 +91,7 @@ def build_take(
         moving=1.0 * moving,
         gust_modes=waves,
     )
-    return jax.device_put(jax.tree.map(np.asarray, take))
+    return to_device(take)
 
 
 def _spreads(scene: Scene, start_modes: int, gust_modes: int) -> dict:

@@ -21,6 +21,7 @@ from woven_jax.rigid.building.padding import extended
 from woven_jax.rigid.engines.convex import FAR, Convex, Manifold, plane_contacts, solid_contacts
 from woven_jax.rigid.engines.vectors import dot
 from woven_jax.rigid.shapes import unit_hulls
+from woven_jax.runtime import to_device
 from woven_jax.vectors import stored
 
 _TYPES = mujoco.mjtGeom
@@ -104,7 +105,7 @@ class Collider(eqx.Module):
         )
         contacts = model.per_copy * model.physics.mjx_contacts_per_body
         needed = tuple(number for number in range(len(_TESTS)) if general or number in tests)
-        return cls(contacts, needed, *jax.device_put(arrays))
+        return cls(contacts, needed, *to_device(arrays))
 
     def __call__(self, position: Float[Array, "body 3"], axes: Float[Array, "body 3 3"]) -> Found:
         """For bodies in these poses, of which the first is the world."""

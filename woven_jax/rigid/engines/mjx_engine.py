@@ -20,6 +20,7 @@ from woven_jax.rigid.engines.engine import Array, Contacts, Solution, State
 from woven_jax.rigid.engines.mjx_collider import Collider
 from woven_jax.rigid.engines.mjx_solver import Problem, solve
 from woven_jax.rigid.engines.vectors import length
+from woven_jax.runtime import current_device, to_device
 from woven_jax.vectors import stored
 
 _STATIC = "physics", "copies", "refinement"
@@ -48,7 +49,7 @@ class MjxEngine:
             extended(np.ones(len(model.bodies)), model.per_copy),
             extended(model.mujoco.body_invweight0, model.per_copy + 1),
         )
-        fields, self.live, self._lightness = jax.device_put(jax.tree.map(np.asarray, arrays))
+        fields, self.live, self._lightness = to_device(arrays)
         self.model, self._collider = model._replace(**fields), Collider.of(model)
         self.pairs = self.model.pairs
 
@@ -69,7 +70,8 @@ class MjxEngine:
         model, collider = self.model, self._collider
         source = _free_bodies(model.per_copy, collider.contacts, model.physics.impedance)
         with jax.ensure_compile_time_eval():
-            m, d = mjx.put_model(source, impl="jax"), mjx.make_data(source, impl="jax")
+            where = {"impl": "jax", "device": current_device()}
+            m, d = mjx.put_model(source, **where), mjx.make_data(source, **where)
         m = m.replace(body_invweight0=self._lightness)
         d = d.replace(qpos=state.pose.ravel(), qvel=state.velocity.ravel())
         d = mjx.com_pos(m, mjx.kinematics(m, d))
