@@ -30,7 +30,7 @@ _PLANE_HALF_SIZE = np.array([1000.0, 2.0, 1000.0])
 _UNTETHERED = 1e3
 # The first makes the paper's cloth drape on a grid of 27 as it does on 105. A fabric's hinges
 # harden instead, and more would pass for its own bend.
-_PAPERS_LEAST_BEND, _FABRICS_LEAST_BEND = 0.8, 0.1
+_PAPERS_LEAST_BEND, SLIGHT_LEAST_BEND = 0.8, 0.1
 # A creased thread vibrates faster than a straight one, and real fabrics hardly stretch.
 _FABRICS_MARGIN = 1.12
 
@@ -192,7 +192,7 @@ def build_stage(scene: Scene, grid: GridSize, solver: Solver) -> tuple[Stage, Dr
         escape_speed=gently if cloth.contact == "full" else MAX_ESCAPE_SPEED,
         # A fall through one and a half times the cloth's length.
         snatch_speed=np.sqrt(3 * weight * cloth.size),
-        least_bend=_FABRICS_LEAST_BEND if scene.fabric else _PAPERS_LEAST_BEND,
+        least_bend=SLIGHT_LEAST_BEND if scene.fabric else _PAPERS_LEAST_BEND,
         free=layout.flat(1.0 * ~pinned),
         pinned=jnp.asarray(np.flatnonzero(pinned)),
         ties=None if ties is None else Ties(layout.flat(1.0 * ~fixed), jnp.asarray(ties)),

@@ -53,7 +53,7 @@ class Model:
     @cached_property
     def takes(self) -> tuple[Take, ...]:
         parts = self.scenes, self.views, self.unknowns.of_takes, self.resolutions
-        return tuple(build_take(*one, self.settings.tick_rate) for one in zip(*parts, strict=True))
+        return tuple(build_take(*one, self.settings) for one in zip(*parts, strict=True))
 
     @cached_property
     def windows(self) -> tuple[Windows, ...]:

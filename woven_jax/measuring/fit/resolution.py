@@ -27,8 +27,8 @@ _CELLS_IN_A_BENDING_LENGTH = 2.6
 # Vertices x substeps in one simulation. A take that needs more gets a coarser grid, and the check
 # on a finer one then widens its intervals.
 _MOST_WORK, _CONTACT = 1.4e7, 2.4
-# The paper's cloth shows its stiffness in its stretch too, and gains less from a fine grid.
-_PAPERS_SHARE = 0.5
+# Hanging, the paper's cloth shows its stiffness in its stretch, and gains less from a fine grid.
+_HANGING = 2
 # A cloth's own weight stretches it 0.3%, 0.1% and 0.02% at these.
 _TO_SEARCH, _TO_FIT, _TO_CHECK = 100.0, 300.0, 1400.0
 
@@ -62,7 +62,7 @@ def _resolving(model: Model, index: int, simulated: Simulated) -> Resolution:
     firmer = take._replace(stiffest=take.stiffest * (stiffest / now.stiffest))
     length, _, substeps = jax.device_get(needs(firmer, simulated.conditions.logs))
     work = end / float(take.stage.dt) * substeps * take.stage.sheet.grid.size
-    work *= (_CONTACT if scene.props else 1) / (1 if scene.fabric else _PAPERS_SHARE)
+    work *= _CONTACT if scene.props else 1 if scene.fabric else _HANGING
     wanted = 1 + _CELLS_IN_A_BENDING_LENGTH * scene.cloth.size / length
     affordable = [one for one in GRIDS if work * (one / grid) ** 3 <= _MOST_WORK]
     enough = next((one for one in affordable if one >= wanted), max(affordable, default=0))

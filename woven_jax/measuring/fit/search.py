@@ -55,7 +55,11 @@ def search(
 
     points = thread_map(tried, candidates, workers)
     point = max(points, key=lambda point: log_posterior(point, model.prior))
-    return descend(Residuals(model, workers), model.prior, point.position, 8)
+    position = point.position
+    # The paper's cloth has few unknowns, and its flapping hides them from a descent.
+    if not model.scenes[0].fabric:
+        position = _best_fabric(model, position, seed, workers)
+    return descend(Residuals(model, workers), model.prior, position, 8)
 
 
 def find_mode(

@@ -9,8 +9,9 @@ from jaxtyping import Float
 from scipy.spatial.distance import cdist
 
 from woven_jax.cloth.scene import Air, Motion, Scene
-from woven_jax.cloth.stage import GridSize, Solver, build_stage, prop_solids
+from woven_jax.cloth.stage import SLIGHT_LEAST_BEND, GridSize, Solver, build_stage, prop_solids
 from woven_jax.geometry.solids import surface
+from woven_jax.measuring.settings import CalibratedSettings
 from woven_jax.measuring.takes.views import Views
 from woven_jax.runtime import light, to_device
 from woven_jax.sensors.surface import lattice
@@ -51,13 +52,16 @@ def build_take(
     views: Views,
     quantities: Quantities,
     resolution: Resolution,
-    tick_rate: float,
+    settings: CalibratedSettings,
 ) -> Take:
     cloth, seconds = scene.cloth, views.times[-1] + scene.uncertainty.clock
-    rate = tick_rate * math.sqrt(max(1, _TICK_RATE_SIZE / cloth.size)) / 2
+    rate = settings.tick_rate * math.sqrt(max(1, _TICK_RATE_SIZE / cloth.size)) / 2
     frames = _FRAME_MULTIPLE * math.ceil((seconds * rate + 2) / _FRAME_MULTIPLE)
     timed = scene.model_copy(update={"frames": frames, "frame_rate": rate})
     stage, drive = build_stage(timed, resolution.grid, Solver(rate * resolution.ticks))
+    # A grid that the user chose behaves as in `simulate`. Any other stands in for a fine one,
+    # on which the floor would have done nothing.
+    stage = stage if settings.grid else stage._replace(least_bend=SLIGHT_LEAST_BEND)
     # The step takes its length from the stage, so a new rate need not mean a new compilation.
     stage = stage._replace(solver=Solver(self_collision=resolution.self_collision))
 
