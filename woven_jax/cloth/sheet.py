@@ -74,9 +74,8 @@ class Sheet(NamedTuple):
     area: Float[Array, " vertex"]
     stiffest_hinge: Scalar  # over one in free cloth
     hardening: Scalar | None = None  # see `HARDENING`
-    most_skew: Scalar = (
-        _LEAST_SKEW  # the most that the step count allows for, in a cloth that shears easily
-    )
+    # The most that the step count allows for, in a cloth that shears easily.
+    most_skew: Scalar = _LEAST_SKEW
 
     @property
     def spacing(self) -> Array:

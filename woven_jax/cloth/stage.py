@@ -182,7 +182,7 @@ def build_stage(scene: Scene, grid: GridSize, solver: Solver) -> tuple[Stage, Dr
     positions = layout.flat(np.moveaxis(rest, -1, 0), halo=True)
     stage = Stage(
         solver=solver,
-        sheet=sheet._replace(hardening=HARDENING, most_skew=1.0) if scene.fabric else sheet,
+        sheet=sheet,
         finish=SurfaceProperties(*(getattr(cloth, name) for name in SurfaceProperties._fields)),
         initial=ClothState(positions, jnp.asarray(np.zeros((3, layout.size))), box_state),
         dt=dt,
@@ -192,7 +192,7 @@ def build_stage(scene: Scene, grid: GridSize, solver: Solver) -> tuple[Stage, Dr
         escape_speed=gently if cloth.contact == "full" else MAX_ESCAPE_SPEED,
         # A fall through one and a half times the cloth's length.
         snatch_speed=np.sqrt(3 * weight * cloth.size),
-        least_bend=SLIGHT_LEAST_BEND if scene.fabric else _PAPERS_LEAST_BEND,
+        least_bend=_PAPERS_LEAST_BEND,
         free=layout.flat(1.0 * ~pinned),
         pinned=jnp.asarray(np.flatnonzero(pinned)),
         ties=None if ties is None else Ties(layout.flat(1.0 * ~fixed), jnp.asarray(ties)),
@@ -200,9 +200,11 @@ def build_stage(scene: Scene, grid: GridSize, solver: Solver) -> tuple[Stage, Dr
         tether_lengths=layout.flat(lengths, fill=_UNTETHERED),
         box=box,
         spanned=spanned_props(spannable, float(sheet.spacing), clearance),
-        margin=_FABRICS_MARGIN if scene.fabric else 1.0,
         layer_friction=1.0 if cloth.contact == "full" else None,
     )
+    if scene.fabric:
+        sheet = sheet._replace(hardening=HARDENING, most_skew=1.0)
+        stage = stage._replace(sheet=sheet, least_bend=SLIGHT_LEAST_BEND, margin=_FABRICS_MARGIN)
     wind = scene.wind.at(times + dt / 2) if scene.wind else np.zeros((*times.shape, 3))
     drive = Drive(
         jnp.asarray(wind),

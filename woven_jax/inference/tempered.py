@@ -90,7 +90,9 @@ def temper(
 
 def rehearse(target: StartingFrom) -> None:
     """Compile what `temper` spends its time in on a CPU, for this target or one of its shape."""
-    _Stages(target, crank_nicolson, 1, 1, 1, target.guess).scored(target.guess.mean[None])
+    # Elsewhere it moves all its particles at once, which is another compilation.
+    if runtime.on_cpu():
+        _Stages(target, crank_nicolson, 1, 1, 1, target.guess).scored(target.guess.mean[None])
 
 
 @dataclass

@@ -20,7 +20,7 @@ from woven_jax.inference.gauss_newton import Jacobian, Point, Vector
 from woven_jax.measuring.model import Model
 from woven_jax.measuring.takes.set_up import meets_props
 from woven_jax.parallel import side_by_side, thread_map
-from woven_jax.runtime import compiled, light
+from woven_jax.runtime import compiled, light, to_device
 from woven_jax.worlds.fixed_cloth import residuals
 from woven_jax.worlds.simulator_error import Misfit, Windows, log_likelihood, misfit
 from woven_jax.worlds.take import (
@@ -77,7 +77,7 @@ class Residuals:
         for index, conditions in enumerate(self.conditions(position)[0]):
             take = self.model.takes[index]
             grid, dtype = take.stage.sheet.grid, self.model.prior.mean.dtype
-            path = jax.device_put(np.zeros((len(take.drive.wind), 3, grid.rows, grid.cols), dtype))
+            path = to_device(np.zeros((len(take.drive.wind), 3, grid.rows, grid.cols), dtype))
             look = partial(self.look, index, Simulated(conditions, path))
             side_by_side(self.workers, partial(self.simulate, index, conditions, -np.inf), look)
 
